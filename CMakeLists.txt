@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.20)
+
+file(STRINGS include/stochopt.h version_line REGEX "define STO_VERSION ")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(stochopt VERSION ${version} LANGUAGES C)
+
+option(STOCHOPT_CLI "Build the command" ON)
+option(STOCHOPT_TESTS "Build the tests and examples" OFF)
+option(STOCHOPT_BENCH "Build the benchmark programs" OFF)
+option(STOCHOPT_PYTHON "Build only the Python extension, which takes its BLAS from SciPy" OFF)
+option(STOCHOPT_WERROR "Treat warnings as errors" OFF)
+set(STOCHOPT_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+include(cmake/Compiler.cmake)
+include(cmake/Layers.cmake)
+
+add_subdirectory(src)
+
+# Adds a folder that has been written.
+function(add_part folder)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endfunction()
+
+if(STOCHOPT_PYTHON)
+  add_part(python)
+  return()
+endif()
+if(STOCHOPT_CLI)
+  add_part(cli)
+endif()
+if(STOCHOPT_TESTS)
+  enable_testing()
+  add_part(tests)
+  add_part(examples)
+endif()
+if(STOCHOPT_BENCH)
+  add_part(bench)
+endif()

@@ -1,0 +1,35 @@
+# Each folder of src/ is a layer. Its sources are compiled once, except *_kernels.c, which are compiled once per
+# instruction set (see src/base/cpu.h).
+
+set(STOCHOPT_ISAS baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND STOCHOPT_ISAS avx2 avx512)
+endif()
+set(isa_flags_avx2 -mavx2 -mfma -mbmi -mbmi2)
+set(isa_flags_avx512 ${isa_flags_avx2} -mavx512f -mavx512vl -mavx512dq -mavx512bw -mprefer-vector-width=512)
+
+function(add_objects target objects_variable)
+  add_library(${target} OBJECT ${ARGN})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  set(${objects_variable} ${${objects_variable}} $<TARGET_OBJECTS:${target}> PARENT_SCOPE)
+endfunction()
+
+# Sets <layer>_objects.
+function(add_layer layer)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${layer}/*.c)
+  set(kernels ${sources})
+  list(FILTER kernels INCLUDE REGEX "_kernels\\.c$")
+  list(FILTER sources EXCLUDE REGEX "_kernels\\.c$")
+  set(objects "")
+  if(sources)
+    add_objects(sto_${layer} objects ${sources})
+  endif()
+  if(kernels)
+    foreach(isa ${STOCHOPT_ISAS})
+      add_objects(sto_${layer}_${isa} objects ${kernels})
+      target_compile_options(sto_${layer}_${isa} PRIVATE ${isa_flags_${isa}})
+      target_compile_definitions(sto_${layer}_${isa} PRIVATE STO_ISA_NAME=${isa})
+    endforeach()
+  endif()
+  set(${layer}_objects ${objects} PARENT_SCOPE)
+endfunction()

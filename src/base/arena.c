@@ -1,0 +1,59 @@
+#include "base/arena.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum { CACHE_LINE = 64, HUGE_PAGE = 2 << 20 };
+
+/* Lies in the cache line before its array. */
+typedef struct sto_arena_block {
+    struct sto_arena_block *previous;
+    void *mapping; /* NULL if the block came from malloc */
+    size_t mapped_bytes;
+} block;
+
+static block *map_block(size_t bytes) {
+    const size_t mapped_bytes = (bytes / HUGE_PAGE + 2) * HUGE_PAGE;
+    char *mapping = mmap(NULL, mapped_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapping == MAP_FAILED) return NULL;
+#ifdef MADV_HUGEPAGE
+    madvise(mapping, mapped_bytes, MADV_HUGEPAGE);
+#endif
+    block *aligned = (block *)(mapping + -(uintptr_t)mapping % HUGE_PAGE);
+    *aligned = (block){.mapping = mapping, .mapped_bytes = mapped_bytes};
+    return aligned;
+}
+
+static block *allocate_block(size_t bytes) {
+    if (bytes >= HUGE_PAGE) return map_block(bytes);
+    void *memory = NULL;
+    return posix_memalign(&memory, CACHE_LINE, bytes) == 0 ? memset(memory, 0, bytes) : NULL;
+}
+
+void *sto_arena_alloc(sto_arena *arena, int64_t count, size_t size) {
+    size_t bytes = 0;
+    const bool sane = count >= 0 && !__builtin_mul_overflow((size_t)count, size, &bytes) && bytes < SIZE_MAX / 2;
+    block *fresh = sane ? allocate_block(bytes + CACHE_LINE) : NULL;
+    if (!fresh) {
+        arena->failed = true;
+        return NULL;
+    }
+    fresh->previous = arena->last;
+    arena->last = fresh;
+    return (char *)fresh + CACHE_LINE;
+}
+
+void sto_arena_free(sto_arena *arena) {
+    block *next = arena->last;
+    *arena = (sto_arena){0};
+    while (next) {
+        block *current = next;
+        next = current->previous;
+        if (current->mapping) {
+            munmap(current->mapping, current->mapped_bytes);
+        } else {
+            free(current);
+        }
+    }
+}

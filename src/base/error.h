@@ -1,0 +1,20 @@
+/* Reporting failures to the caller. */
+#ifndef STO_BASE_ERROR_H
+#define STO_BASE_ERROR_H
+
+#include "stochopt.h"
+
+/* Fills `error`, which may be NULL. */
+void sto_error_set(sto_error *error, sto_status status, const char *format, ...) __attribute__((format(printf, 3, 4)));
+
+/* Macros, so that static analysis sees which status comes back. */
+#define STO_FAIL(error, status, ...) (sto_error_set((error), (status), __VA_ARGS__), (status))
+#define STO_OUT_OF_MEMORY(error) STO_FAIL((error), STO_ERROR_MEMORY, "out of memory")
+
+#define STO_TRY(call)                                                                                                  \
+    do {                                                                                                               \
+        const sto_status tried = (call);                                                                               \
+        if (tried != STO_OK) return tried;                                                                             \
+    } while (0)
+
+#endif

@@ -1,0 +1,22 @@
+#include "support/check.h"
+
+#include <stdio.h>
+
+sto_settings *settings_of(const char *words) {
+    sto_settings *settings;
+    assert_ok(sto_settings_new(&settings, &error));
+    char name[64], value[256];
+    for (int used; sscanf(words, " %63[^=]=%255s%n", name, value, &used) == 2; words += used) {
+        assert_ok(sto_settings_set(settings, name, value, &error));
+    }
+    require(words[strspn(words, " ")] == '\0', "'%s' is not name=value", words);
+    return settings;
+}
+
+const char *test_data(const char *name) {
+    static char path[4096];
+    const char *folder = getenv("STOCHOPT_TEST_DATA");
+    if (!folder) skip();
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    return path;
+}
