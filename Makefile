@@ -1,0 +1,78 @@
+# Each target does its own set-up on Debian. Everything that is built goes under build/.
+#
+#   make          the libraries and the command, in build/release
+#   make demo     train on demo/penguins.csv
+#   make test     lint, then the C tests under ASan and UBSan, then the tests of the command and of Python
+#   make lint     clang-format, clang-tidy, ruff and mypy
+#   make bench    every benchmark, or those in BENCHMARKS
+
+BUILD_PACKAGES := gcc libc6-dev cmake ninja-build pkgconf libopenblas-pthread-dev libjansson-dev \
+                  zlib1g-dev libbz2-dev liblzma-dev libzstd-dev
+TEST_PACKAGES := clang-format clang-tidy libcmocka-dev python3-dev python3-venv zstd
+BENCH_PACKAGES := python3-dev python3-venv liblinear-tools dataset-fashion-mnist time
+
+JOBS := $(shell getconf _NPROCESSORS_ONLN)
+VENV := build/venv
+C_FILES = $(shell find $(wildcard bench cli examples include python src tests) -name '*.[ch]')
+# A benchmark is a script in bench/ that runs as a program.
+BENCHMARKS = $(shell grep -l __main__ bench/*.py)
+
+export PIP_DISABLE_PIP_VERSION_CHECK := 1
+export PYTHONDONTWRITEBYTECODE := 1
+
+.PHONY: all demo test lint bench clean checked-tree package build-packages test-packages bench-packages
+.NOTPARALLEL:
+
+all: build-packages
+	cmake -S . -B build/release -G Ninja --log-level=WARNING
+	cmake --build build/release
+
+demo: all
+	build/release/stochopt train demo/penguins.csv --label species --holdout 0.2 -o build/penguins.model
+
+test: export STOCHOPT_COMMAND := $(CURDIR)/build/checked/stochopt
+test: lint package
+	cmake --build build/checked
+	ctest --test-dir build/checked --parallel $(JOBS) --output-on-failure --no-tests=error
+	$(VENV)/bin/pytest --numprocesses $(JOBS) tests/cli tests/python tests/reference
+
+lint: checked-tree $(VENV)/test.installed
+	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/mypy
+	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 4 clang-tidy --quiet -p build/checked
+
+bench: export STOCHOPT_BUILD := $(CURDIR)/build/bench
+bench: build-packages bench-packages $(VENV)/bench.installed package
+	cmake -S . -B build/bench -G Ninja --log-level=WARNING -DSTOCHOPT_BENCH=ON
+	cmake --build build/bench
+	@failed=; for script in $(BENCHMARKS); do \
+	    echo "== $$script"; $(VENV)/bin/python $$script || failed="$$failed $$script"; \
+	done; [ -z "$$failed" ] || { echo "Failed or short of the target:$$failed"; exit 1; }
+
+clean:
+	rm -rf build
+
+checked-tree: build-packages test-packages
+	cmake -S . -B build/checked -G Ninja --log-level=WARNING -DSTOCHOPT_TESTS=ON -DSTOCHOPT_BENCH=ON \
+	    -DSTOCHOPT_WERROR=ON -DSTOCHOPT_SANITIZE=address,undefined -DCMAKE_BUILD_TYPE=Release \
+	    -DCMAKE_C_FLAGS_RELEASE='-O1 -g1'
+
+package: | $(VENV)/bin/pip
+	$(VENV)/bin/pip install --quiet .
+
+$(VENV)/bin/pip:
+	python3 -m venv $(VENV)
+
+$(VENV)/%.installed: scripts/requirements-%.txt | $(VENV)/bin/pip
+	@echo "Installing into $(VENV):" $$(grep -v '^[#-]' $<)
+	$(VENV)/bin/pip install --quiet --requirement $<
+	@touch $@
+
+build-packages:
+	@scripts/install-packages $(BUILD_PACKAGES)
+test-packages:
+	@scripts/install-packages $(TEST_PACKAGES)
+bench-packages:
+	@scripts/install-packages $(BENCH_PACKAGES)
