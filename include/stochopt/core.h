@@ -15,6 +15,8 @@ typedef enum sto_status {
 typedef struct sto_error {
     sto_status status;
     char message[512]; /* one line that names the bad value */
+    int64_t row;       /* if one row of a sto_data is at fault, its number from 0; otherwise -1 */
+    int cause;         /* where the message goes on after its "row 7: ", or 0 */
 } sto_error;
 
 /* The version of the library that is linked, and the instruction set that its kernels will use. */

@@ -53,6 +53,10 @@ struct sto_settings { /* NOLINT(clang-analyzer-optin.performance.Padding): in th
     /* Borrowed from the caller. */
     sto_progress_fn progress;
     void *progress_user;
+    sto_schedule_fn own_schedule;
+    void *schedule_user;
+    sto_projection_fn own_projection;
+    void *projection_user;
     const sto_model *start;
     const sto_blas *blas;
 };

@@ -25,6 +25,8 @@ static double *copy_values(sto_arena *arena, const double *values, int64_t count
 static sto_status fill(sto_model *model, const sto_model_info *info, const sto_settings *settings, sto_error *error) {
     STO_TRY(sto_settings_copy(settings, &model->settings, error));
     sto_settings_set_progress(model->settings, NULL, NULL);
+    model->settings->own_schedule = NULL;
+    model->settings->own_projection = NULL;
     sto_settings_set_start(model->settings, NULL);
     sto_settings_set_blas(model->settings, NULL);
 

@@ -1,0 +1,111 @@
+/* The losses, as functions of a label y and a score z. Their derivative in z is called the slope; it is also the
+ * variable of the dual problem. Two classes are y = -1 and +1, and for softmax y is the class's index.
+ *
+ * Five losses are one family: the maximum, over slopes a in an interval, of  a·(z - y) - softness·a²/2. */
+#ifndef STO_LINEAR_LOSS_H
+#define STO_LINEAR_LOSS_H
+
+#include "base/settings.h"
+#include "linear/elementary.h"
+
+typedef enum sto_loss_family { STO_PIECEWISE, STO_LOGISTIC, STO_POISSON, STO_SOFTMAX } sto_loss_family;
+
+typedef struct sto_interval {
+    double low, high;
+} sto_interval;
+
+typedef struct sto_loss {
+    sto_loss_family family;
+    int64_t outputs; /* scores per row: 1, except for softmax */
+    double softness;
+    sto_interval slopes; /* for y = +1, if the loss classifies */
+    bool classifies;
+} sto_loss;
+
+/* The loss that `settings` names. Logistic with several outputs is softmax; other losses take one output at a time. */
+sto_loss sto_loss_of(const sto_settings *settings, int64_t outputs);
+
+/* The largest second derivative: infinite for hinge, quantile and Poisson. */
+double sto_loss_curvature_bound(const sto_loss *loss);
+
+/* Fenchel and Young's  loss(z) + conjugate(a) - a·z  for one row: never negative, and 0 where a is the slope at z. */
+double sto_loss_mismatch(const sto_loss *loss, double y, const double *z, const double *a);
+
+/* Returns the softmax loss, and writes its slopes: the probabilities, less 1 for the true class. */
+double sto_softmax(int64_t classes, double y, const double *z, double *slopes);
+
+/* The slopes that the loss can have, which is the domain of its conjugate. */
+static inline sto_interval sto_loss_domain(const sto_loss *loss, double y) {
+    if (loss->family == STO_POISSON) return (sto_interval){-y, INFINITY};
+    const bool mirrored = loss->classifies & (y < 0);
+    return (sto_interval){mirrored ? -loss->slopes.high : loss->slopes.low,
+                          mirrored ? -loss->slopes.low : loss->slopes.high};
+}
+
+/* The slope of a piecewise loss whose conjugate has gained  smoothing·(a - anchor)²/2. */
+static inline double sto_piecewise_slope(const sto_loss *loss, double y, double z, double anchor, double smoothing) {
+    const sto_interval domain = sto_loss_domain(loss, y);
+    const double pull = z - y + smoothing * anchor;
+    return sto_clamp(pull / sto_max(loss->softness + smoothing, 1e-200), domain.low, domain.high);
+}
+
+/* The loss without smoothing, given its slope a at z. */
+static inline double sto_piecewise_value(const sto_loss *loss, double y, double z, double a) {
+    return a * (z - y - loss->softness * a / 2);
+}
+
+static inline double sto_logistic_slope(double y, double z) {
+    const double e = sto_exp(-fabs(z));
+    return -y * (y * z > 0 ? e : 1) / (1 + e);
+}
+
+static inline double sto_logistic_value(double y, double z) {
+    return sto_max(0, -y * z) + sto_log1p_unit(sto_exp(-fabs(z)));
+}
+
+static inline double sto_poisson_value(double y, double z) { return sto_exp(z) - y - (y > 0 ? y * (z - log(y)) : 0); }
+
+/* These four are for losses of one score. */
+
+static inline double sto_loss_slope(const sto_loss *loss, double y, double z) {
+    if (loss->family == STO_LOGISTIC) return sto_logistic_slope(y, z);
+    return loss->family == STO_POISSON ? sto_exp(z) - y : sto_piecewise_slope(loss, y, z, 0, 0);
+}
+
+static inline double sto_loss_value(const sto_loss *loss, double y, double z) {
+    if (loss->family == STO_LOGISTIC) return sto_logistic_value(y, z);
+    if (loss->family == STO_POISSON) return sto_poisson_value(y, z);
+    return sto_piecewise_value(loss, y, z, sto_piecewise_slope(loss, y, z, 0, 0));
+}
+
+/* The second derivative where the slope is a. */
+static inline double sto_loss_curvature(const sto_loss *loss, double y, double a, double smoothing) {
+    if (loss->family == STO_LOGISTIC) return fabs(a) * (1 - fabs(a));
+    if (loss->family == STO_POISSON) return a + y;
+    const sto_interval domain = sto_loss_domain(loss, y);
+    return a > domain.low && a < domain.high ? 1 / (loss->softness + smoothing) : 0;
+}
+
+/* One step of dual ascent from slope `old`, where a change of the slope moves the score by -q times as much. It is
+ * exact for piecewise losses. For the others it takes the largest curvature on the way, and so never overshoots. */
+static inline double sto_loss_dual_step(const sto_loss *loss, double y, double z, double old, double q) {
+    if (loss->family == STO_PIECEWISE) return sto_piecewise_slope(loss, y, z, old, q);
+    const double aim = sto_loss_slope(loss, y, z);
+    const double steepest =
+        loss->family == STO_POISSON ? sto_max(aim, old) : sto_clamp(-y / 2, sto_min(aim, old), sto_max(aim, old));
+    return old + (aim - old) / (1 + q * sto_loss_curvature(loss, y, steepest, 0));
+}
+
+/* Returns one row's loss and writes its slopes, for any number of outputs. */
+static inline double sto_loss_row(const sto_loss *loss, double y, const double *z, double *slopes) {
+    if (loss->family == STO_SOFTMAX) return sto_softmax(loss->outputs, y, z, slopes);
+    *slopes = sto_loss_slope(loss, y, *z);
+    return sto_loss_value(loss, y, *z);
+}
+
+/* The probability of class k that softmax slopes stand for. */
+static inline double sto_softmax_probability(double y, const double *slopes, int64_t k) {
+    return slopes[k] + ((double)k == y);
+}
+
+#endif

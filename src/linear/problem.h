@@ -1,0 +1,47 @@
+/* One objective, as solvers see it:  Σ shareᵢ·loss(yᵢ, xᵢ·w + b + offsetᵢ) + Σ termⱼ(wⱼ).
+ *
+ * Weights are interleaved, w[j·outputs + k], and the intercepts come last, as feature number `features`. Arrays with
+ * an entry per row go by position in `rows`. */
+#ifndef STO_LINEAR_PROBLEM_H
+#define STO_LINEAR_PROBLEM_H
+
+#include "base/watch.h"
+#include "linear/kernels.h"
+#include "linear/penalty.h"
+
+/* Weighted by the rows' shares. */
+typedef struct sto_column {
+    double mean, variance;
+    double mass; /* the share of rows that have an entry; exactly 1 if all do */
+} sto_column;
+
+typedef struct sto_problem {
+    sto_rows rows;             /* those of positive weight; sparse indices rise and are in range */
+    int64_t entries, features; /* stored entries in those rows, and columns */
+    const sto_column *columns; /* features + 1: the intercept is a column of ones */
+    const double *share;       /* a row's weight over the total */
+    double total_weight;
+    bool equal_shares;
+    const double *offsets; /* or NULL */
+    const double *y;
+
+    sto_loss loss;
+    int64_t outputs;
+    sto_penalties penalties;
+
+    const sto_settings *settings;
+    const sto_row_kernels *row_kernels;
+    const sto_loss_kernels *loss_kernels;
+    sto_pool *pool;
+    sto_watch *watch;
+} sto_problem;
+
+static inline int64_t sto_weight_count(const sto_problem *problem) {
+    return (problem->features + 1) * problem->outputs;
+}
+
+static inline int64_t sto_score_count(const sto_problem *problem) { return problem->rows.count * problem->outputs; }
+
+static inline double sto_mean_square(sto_column column) { return column.variance + column.mean * column.mean; }
+
+#endif

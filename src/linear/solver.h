@@ -1,0 +1,53 @@
+/* What the driver asks of a solver: to advance one epoch and show where it stands. */
+#ifndef STO_LINEAR_SOLVER_H
+#define STO_LINEAR_SOLVER_H
+
+#include "linear/pass.h"
+
+/* Only `weights` is required. The driver sets the numbers to NaN, and the rest to zero, before each epoch. */
+typedef struct sto_offer {
+    const double *weights; /* the iterate, within its bounds; valid until the next epoch */
+    double step;           /* the step size to report */
+
+    const double *scores; /* the iterate's scores, if the solver has computed them afresh ... */
+    double objective;     /* ... and its objective. Without scores, a guess at it */
+    const double *dual;   /* slopes that may make a better dual point than those at the iterate */
+
+    double excess;   /* a guess at objective - optimum; the driver spends no pass on a certificate while it is large */
+    bool unsettled;  /* do not stop yet, whatever the gap */
+    bool floored;    /* rounding allows no more progress */
+    bool stalled;    /* this solver is making too little progress */
+    bool unbounded;  /* the objective falls for ever along some direction */
+    bool estimating; /* there will be no dual point, so `excess` must serve */
+} sto_offer;
+
+typedef struct sto_solver sto_solver;
+
+/* A solver's state begins with this. */
+struct sto_solver {
+    const char *name;
+    /* Epochs count from 1. Returns early, with any iterate, once sto_watch_cancelled. */
+    sto_status (*epoch)(sto_solver *self, int64_t epoch, sto_offer *offer, sto_error *error);
+    /* Frees what is not in the arena. May be NULL. */
+    void (*release)(sto_solver *self);
+};
+
+/* What a solver is made from. Its arrays go in `arena`, which the driver frees. */
+typedef struct sto_solver_setup {
+    const sto_problem *problem;
+    sto_passes *passes;
+    const double *start; /* the first weights, within their bounds */
+    bool warm;           /* whether they came from an earlier solve */
+    double tol;
+    sto_arena *arena;
+} sto_solver_setup;
+
+typedef sto_status (*sto_solver_maker)(const sto_solver_setup *setup, sto_solver **solver, sto_error *error);
+
+sto_status sto_newton_new(const sto_solver_setup *setup, sto_solver **solver, sto_error *error);
+sto_status sto_sdca_new(const sto_solver_setup *setup, sto_solver **solver, sto_error *error);
+
+/* gd, sgd, momentum, sag, saga, svrg, adagrad or adam, as problem->settings names it. */
+sto_status sto_method_new(const sto_solver_setup *setup, sto_solver **solver, sto_error *error);
+
+#endif
