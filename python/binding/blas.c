@@ -1,0 +1,85 @@
+/* SciPy's BLAS and LAPACK, so that the wheel carries none of its own. */
+#include "binding.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+static sto_blas blas;
+
+const sto_blas *sto_py_blas(void) { return &blas; }
+
+/* The thread count is one for the whole process, so overlapping holds share it. */
+static struct {
+    pthread_mutex_t lock;
+    int holders, saved;
+    int (*get)(void);
+    void (*set)(int);
+} threads = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void lock(void) { pthread_mutex_lock(&threads.lock); }
+
+static void unlock(void) { pthread_mutex_unlock(&threads.lock); }
+
+static void hold_one_thread(bool hold) {
+    lock();
+    threads.holders += hold ? 1 : -1;
+    if (hold && threads.saved == 0) {
+        threads.saved = threads.get();
+        if (threads.saved != 1) threads.set(1);
+    } else if (threads.holders == 0) {
+        if (threads.saved != 1) threads.set(threads.saved);
+        threads.saved = 0;
+    }
+    unlock();
+}
+
+/* The holders' threads do not exist in a child. Its next fit restores the saved count. */
+static void forget_holders(void) {
+    threads.holders = 0;
+    unlock();
+}
+
+/* A lookup in the module that holds `routine` also searches the BLAS that it was linked with, and no other. */
+static void find_thread_control(void *routine) {
+    static const char *const names[][2] = {{"scipy_openblas_get_num_threads", "scipy_openblas_set_num_threads"},
+                                           {"flexiblas_get_num_threads", "flexiblas_set_num_threads"},
+                                           {"openblas_get_num_threads", "openblas_set_num_threads"},
+                                           {"MKL_Get_Max_Threads", "MKL_Set_Num_Threads"}};
+    Dl_info place;
+    void *library = dladdr(routine, &place) ? dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    for (size_t i = 0; library && !blas.hold_one_thread && i < sizeof names / sizeof *names; i++) {
+        threads.get = dlsym(library, names[i][0]);
+        threads.set = dlsym(library, names[i][1]);
+        if (threads.get && threads.set) blas.hold_one_thread = hold_one_thread;
+    }
+    if (blas.hold_one_thread) pthread_atfork(lock, unlock, forget_holders);
+}
+
+/* A capsule's name is its routine's signature, which shows the width of the sizes. */
+static void *open_capsule(PyObject *capsule) {
+    const char *signature = PyCapsule_GetName(capsule);
+    if (signature && strstr(signature, " int *")) return PyCapsule_GetPointer(capsule, signature);
+    return PyErr_Format(PyExc_ImportError, "stochopt needs a SciPy whose BLAS takes 32-bit sizes");
+}
+
+static void *find_routine(const char *module_name, const char *name) {
+    PyObject *module = PyErr_Occurred() ? NULL : PyImport_ImportModule(module_name);
+    PyObject *capsules = module ? PyObject_GetAttrString(module, "__pyx_capi__") : NULL;
+    PyObject *capsule = capsules ? PyMapping_GetItemString(capsules, name) : NULL;
+    void *routine = capsule ? open_capsule(capsule) : NULL;
+    Py_XDECREF(capsule);
+    Py_XDECREF(capsules);
+    Py_XDECREF(module);
+    return routine;
+}
+
+bool sto_py_prepare_blas(void) {
+    _Static_assert(sizeof blas == 5 * sizeof(void *), "every routine of sto_blas must be found here");
+    blas.ssyrk = find_routine("scipy.linalg.cython_blas", "ssyrk");
+    blas.dsyrk = find_routine("scipy.linalg.cython_blas", "dsyrk");
+    blas.dtrsv = find_routine("scipy.linalg.cython_blas", "dtrsv");
+    blas.dpotrf = find_routine("scipy.linalg.cython_lapack", "dpotrf");
+    if (PyErr_Occurred()) return false;
+    find_thread_control(blas.dsyrk);
+    return true;
+}

@@ -1,0 +1,221 @@
+"""What every estimator shares: scikit-learn's conventions around a Model."""
+
+import copy
+import os
+import warnings
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from stochopt import _core
+from stochopt._input import Array, Data, Labels, Matrix, as_floats, as_matrix, as_targets, per_row
+from stochopt._model import Model, Prediction, Record
+from stochopt._settings import thread_count
+
+CLASSIFIER_LOSSES = ("logistic", "hinge", "squared_hinge")
+REGRESSOR_LOSSES = ("squared", "huber", "quantile", "poisson")
+
+
+def one_of(name: str, value: Any, choices: Any) -> Any:
+    if not isinstance(value, str | None) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+    return value
+
+
+class Estimator(BaseEstimator):  # type: ignore[misc]
+    """`coef_` is a view of the model's weights, so editing it edits them. Assigning to it makes a new model."""
+
+    _model: Model
+    _exposed: tuple[Any, Any]
+    coef_: Array
+    intercept_: Any
+
+    def _loss(self) -> str:
+        """Return the library's name for the loss."""
+        raise NotImplementedError
+
+    def _expose(self, model: Model) -> None:
+        self._model = model
+        self.coef_, self.intercept_ = self._exposed = self._shaped(model)
+        self.n_features_in_ = model.coef.shape[1]
+
+    def _shaped(self, model: Model) -> tuple[Array, Any]:
+        return model.coef, model.intercept
+
+    def _adopt(self, model: Model) -> None:
+        self._expose(model)
+        record = model.record
+        self.l2_, self.l1_, self.engine_ = record.l2, record.l1, record.engine
+        self.objective_, self.gap_, self.stop_reason_ = record.objective, record.gap, record.stop
+        self.n_iter_: Any = record.epochs
+        self.history_ = model.history
+
+    def _finish_fit(self, x: Any, model: Model) -> None:
+        if _may_have_names(x) or "feature_names_in_" in vars(self):
+            validate_data(self, x, skip_check_array=True, y=model.intercept)
+        self._adopt(model)
+        self._warn_if_short(model.record)
+
+    def _warn_if_short(self, record: Record) -> None:
+        if record.stop == "epoch_limit":
+            message = f"stopped after {record.epochs} epochs with a gap of {record.gap:.2e}, short of tol"
+        elif record.stop == "no_finite_optimum":
+            message = "found no finite optimum: the data is separable, so add a penalty"
+        else:
+            return
+        warnings.warn(f"{type(self).__name__} {message}", ConvergenceWarning, stacklevel=4)
+
+    def _is_current(self) -> bool:
+        state = vars(self)
+        exposed = state.get("_exposed")
+        return exposed is not None and state.get("coef_") is exposed[0] and state.get("intercept_") is exposed[1]
+
+    def _current_model(self) -> Model:
+        if not self._is_current():
+            check_is_fitted(self, ["coef_", "intercept_"])
+            self._expose(self._model_from_attributes())
+        return self._model
+
+    def _model_from_attributes(self) -> Model:
+        coef = np.atleast_2d(as_floats(self.coef_, "coef_"))
+        intercept = np.broadcast_to(as_floats(self.intercept_, "intercept_"), len(coef))
+        if "_model" in vars(self) and self._model.coef.shape == coef.shape:
+            model = copy.copy(self._model)  # keeps the settings and the preparation of raw data
+            model.coef[...], model.intercept[...] = coef, intercept
+            return model
+        class_values = np.arange(len(getattr(self, "classes_", ())))
+        return Model.from_weights({"loss": self._loss()}, class_values, coef, intercept, Record())
+
+    def _start(self, x: Matrix) -> Model | None:
+        """Return the model that a warm start begins from."""
+        if not getattr(self, "warm_start", False) or not hasattr(self, "coef_"):
+            return None
+        model = self._current_model()
+        self._check_width(x)
+        return model
+
+    def _check_width(self, x: Matrix) -> None:
+        if x.columns != self.n_features_in_:
+            name, expected = type(self).__name__, self.n_features_in_
+            raise ValueError(f"X has {x.columns} features, but {name} is expecting {expected} features as input.")
+
+    def _matching_matrix(self, x: Any) -> Matrix:
+        """Convert rows that must have the columns that the model was fitted on."""
+        if _may_have_names(x) or "feature_names_in_" in vars(self):
+            validate_data(self, x, reset=False, skip_check_array=True, ensure_2d=False)
+        matrix = as_matrix(x)
+        self._check_width(matrix)
+        return matrix
+
+    def _predict(self, x: Any, offset: Any, kind: Prediction) -> Array:
+        model = self._current_model()
+        matrix = self._matching_matrix(x)
+        threads = thread_count(getattr(self, "n_jobs", None)) if matrix.rows > 1 else 1
+        return model.predict(matrix, per_row(offset, "offset", matrix.rows), kind, threads)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model file that `stochopt.load`, the command and the C library read."""
+        _core.save_model(self._current_model().handle, path)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        if self._is_current():
+            del state["coef_"], state["intercept_"]
+        state.pop("_exposed", None)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if "_model" in state and "coef_" not in state:
+            self._expose(self._model)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+def _may_have_names(x: Any) -> bool:
+    return not isinstance(x, np.ndarray) and hasattr(x, "columns")
+
+
+def _is_logistic(classifier: "Classifier") -> bool:
+    return getattr(classifier, "loss", "logistic") in ("logistic", "log_loss") and classifier._has_probabilities
+
+
+class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
+    _has_probabilities: ClassVar[bool] = True
+    classes_: Array
+
+    def _solve(self, data: Data, labels: Labels) -> Model:
+        raise NotImplementedError
+
+    def _fit(self, x: Any, y: Any, sample_weight: Any, offset: Any) -> None:
+        matrix = as_matrix(x)
+        labels = Labels(y, matrix.rows)
+        model = self._solve(with_rows(matrix, labels.values, sample_weight, offset), labels)
+        self.classes_ = labels.classes(model.class_values)
+        self._finish_fit(x, model)
+
+    def decision_function(self, X: Any, offset: Any = None) -> Array:
+        """Return each row's score for each class; with two classes, only the later one's."""
+        scores = self._predict(X, offset, Prediction.SCORES)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, X: Any, offset: Any = None) -> Array:
+        """Return each row's most likely class."""
+        places = self._predict(X, offset, Prediction.CLASS_INDICES)[:, 0].astype(np.intp)
+        return np.asarray(self.classes_).take(places)
+
+    def _probabilities(self, x: Any, offset: Any) -> Array:
+        return self._predict(x, offset, Prediction.PROBABILITIES)
+
+    @available_if(_is_logistic)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any, offset: Any = None) -> Array:
+        """Return each row's probability for each of `classes_`."""
+        return self._probabilities(X, offset)
+
+    @available_if(_is_logistic)  # type: ignore[untyped-decorator]
+    def predict_log_proba(self, X: Any, offset: Any = None) -> Array:
+        """Return the logarithm of `predict_proba`."""
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log(self._probabilities(X, offset)))
+
+
+class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
+    _several_targets: ClassVar[bool] = True
+    _y_ndim = 1
+
+    def _solve(self, data: Data) -> Model:
+        raise NotImplementedError
+
+    def _fit(self, x: Any, y: Any, sample_weight: Any, offset: Any) -> None:
+        matrix = as_matrix(x)
+        targets = as_targets(y, matrix.rows, self._several_targets)
+        model = self._solve(with_rows(matrix, targets, sample_weight, offset))
+        self._y_ndim = targets.ndim
+        self._finish_fit(x, model)
+
+    def _shaped(self, model: Model) -> tuple[Array, Any]:
+        if self._y_ndim == 1 and len(model.coef) == 1:
+            return model.coef[0], model.intercept[0]
+        return model.coef, model.intercept
+
+    def predict(self, X: Any, offset: Any = None) -> Array:
+        """Return each row's predicted amount, which for the Poisson loss is the mean."""
+        values = self._predict(X, offset, Prediction.VALUES)
+        return values[:, 0] if self.coef_.ndim == 1 else values
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = self._several_targets
+        tags.target_tags.positive_only = getattr(self, "loss", None) == "poisson"
+        return tags
+
+
+def with_rows(x: Matrix, y: Array, sample_weight: Any, offset: Any) -> Data:
+    return Data(x, y, per_row(sample_weight, "sample_weight", x.rows), per_row(offset, "offset", x.rows))

@@ -1,0 +1,181 @@
+"""Arrays as the library takes them. Only shapes and types are checked here: the library checks the values."""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+from numpy.typing import NDArray
+from sklearn.utils import check_array, column_or_1d
+
+Array: TypeAlias = NDArray[Any]
+
+FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+_INDICES = (np.dtype(np.int32), np.dtype(np.int64))
+_LABELS_CHECKED_FIRST = 1000
+
+
+class Matrix(NamedTuple):
+    """A sto_matrix: dense, or CSR if it has row_starts."""
+
+    rows: int
+    columns: int
+    values: Array
+    indices: Array | None = None
+    row_starts: Array | None = None
+
+
+class Data(NamedTuple):
+    """A sto_data."""
+
+    x: Matrix
+    y: Array
+    weights: Array | None = None
+    offsets: Array | None = None
+
+
+def _packed(array: Any, dtype: Any) -> Array:
+    packed = np.asarray(array, dtype, order="C")
+    return packed if packed.flags.aligned else packed.copy()
+
+
+def as_floats(value: Any, name: str) -> Array:
+    """Convert to contiguous float64, or raise an error that names the argument."""
+    try:
+        array = np.asarray(value)
+        if array.dtype.kind == "c":
+            raise ValueError("Complex data not supported")
+        return _packed(array, np.float64)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"{name} must hold real numbers: {error}") from None
+
+
+def as_matrix(x: Any) -> Matrix:
+    """Borrow `x` if the library can read it where it is, and otherwise convert it."""
+    if isinstance(x, np.ndarray) and _is_borrowable(x):
+        return Matrix(x.shape[0], x.shape[1], x)
+    if not sp.issparse(x):
+        try:
+            x = check_array(x, accept_sparse="csr", dtype=FLOATS, order="C", ensure_all_finite=False, input_name="X")
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"X is not a table of real numbers: {error}") from None
+    return _as_csr(x) if sp.issparse(x) else Matrix(x.shape[0], x.shape[1], _packed(x, x.dtype))
+
+
+def _is_borrowable(x: Array) -> bool:
+    if x.ndim != 2 or x.dtype not in FLOATS or not x.size or not x.flags.aligned:
+        return False
+    return x.flags.c_contiguous or (x.strides[1] == x.itemsize and x.strides[0] >= x.shape[1] * x.itemsize)
+
+
+def _as_csr(x: Any) -> Matrix:
+    if x.ndim != 2 or 0 in x.shape:
+        raise ValueError(f"X must have rows and columns, but its shape is {x.shape}")
+    if x.format != "csr":
+        x = checked_sparse(x).tocsr()
+    values = _packed(x.data, np.float32) if x.data.dtype == np.float32 else as_floats(x.data, "X")
+    indices, starts = _as_indices(x.indices), _as_indices(x.indptr)
+    if starts.shape != (x.shape[0] + 1,) or values.ndim != 1 or indices.shape != values.shape:
+        raise ValueError(
+            f"X is malformed: it has {x.shape[0]} rows, but indptr, indices and data have the shapes "
+            f"{starts.shape}, {indices.shape} and {values.shape}"
+        )
+    return Matrix(x.shape[0], x.shape[1], values, indices, starts)
+
+
+def _as_indices(indices: Array) -> Array:
+    if indices.dtype.kind not in "iu":
+        raise ValueError(f"X is malformed: its indices are of type {indices.dtype}")
+    return _packed(indices, indices.dtype if indices.dtype in _INDICES else np.int64)
+
+
+def checked_sparse(x: Any) -> Any:
+    """Check a matrix before SciPy's routines get it, since they trust its indices."""
+    try:
+        if x.format == "coo":
+            return sp.coo_array((x.data, (x.row, x.col)), x.shape)
+        if x.format in ("csr", "csc", "bsr"):
+            x = type(x)((x.data, x.indices, x.indptr), x.shape)  # the check may replace the arrays
+            x.check_format(full_check=True)
+            if (x.indptr[1:] < x.indptr[:-1]).any():  # which it skips when the last is 0
+                raise ValueError("indptr must not fall")
+    except ValueError as error:
+        raise ValueError(f"X is malformed: {error}") from None
+    return x
+
+
+def per_row(value: Any, name: str, rows: int) -> Array | None:
+    """Convert one number for each row, or one for all."""
+    if value is None:
+        return None
+    array = as_floats(value, name)
+    if array.ndim == 0:
+        return np.full(rows, array)
+    if array.shape != (rows,):
+        raise ValueError(f"{name} has the shape {array.shape}, but X has {rows} rows")
+    return array
+
+
+def _as_y(y: Any, rows: int, several: bool) -> Array:
+    if y is None:
+        raise ValueError("this estimator requires y to be passed, but the target y is None")
+    if sp.issparse(y):
+        raise TypeError("y must be dense, not sparse")
+    array = np.asarray(y)
+    if array.ndim != 1 and not (several and array.ndim == 2 and array.shape[1] > 0):
+        array = column_or_1d(array, warn=True)
+    if len(array) != rows:
+        raise ValueError(f"X and y have inconsistent numbers of samples: {rows} and {len(array)}")
+    return array
+
+
+def as_targets(y: Any, rows: int, several: bool) -> Array:
+    """Convert a regression's targets; a column for each if `several` are allowed."""
+    return as_floats(_as_y(y, rows, several), "y")
+
+
+class Labels:
+    """A classifier's labels as numbers: themselves if float64 holds them, and otherwise their places in `names`."""
+
+    def __init__(self, y: Any, rows: int) -> None:
+        labels = _as_y(y, rows, several=False)
+        self.dtype = labels.dtype
+        self.names: Array | None = None
+        if labels.dtype.kind in "bfc" or (
+            labels.dtype.kind in "iu" and -(2**53) < labels.min() <= labels.max() < 2**53
+        ):
+            self.values = as_floats(labels, "y")
+            _refuse_fractions(self.values[:_LABELS_CHECKED_FIRST])  # before the library makes a class of each
+        else:
+            self.names, self.values = _number(labels)
+
+    def distinct(self) -> Array:
+        """Find the class values ahead of the library."""
+        return np.unique(self.values) if self.names is None else np.arange(len(self.names), dtype=float)
+
+    def classes(self, values: Array) -> Array:
+        """Turn class values back into labels."""
+        if self.names is not None:
+            return self.names[values.astype(np.intp)]
+        _refuse_fractions(values)
+        if not np.isfinite(values).all():
+            raise ValueError("y holds NaN or infinity")
+        return values.astype(self.dtype)
+
+
+def _refuse_fractions(values: Array) -> None:
+    if (np.floor(values) < values).any():
+        raise ValueError("Unknown label type: y is continuous, but a classifier needs whole numbers or text")
+
+
+def _number(labels: Array) -> tuple[Array, Array]:
+    """Hash the labels, which is much faster than sorting text."""
+    items = labels.tolist()
+    try:
+        names = sorted(set(items))
+        if any(name is None or name != name for name in names):
+            raise TypeError("a label is missing")
+    except TypeError as error:
+        raise ValueError(f"Unknown label type: y has missing labels, or labels of mixed types ({error})") from None
+    _refuse_fractions(np.array([name for name in names if isinstance(name, float)]))
+    places = {name: float(place) for place, name in enumerate(names)}
+    return np.array(names, labels.dtype), np.fromiter(map(places.__getitem__, items), np.float64, len(items))

@@ -1,0 +1,97 @@
+"""A sto_model, and the calls that make one."""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Mapping
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from stochopt import _core
+from stochopt._input import Array, Data, Matrix
+from stochopt._settings import Scope, new_settings, parameters_of
+
+_HISTORY = np.dtype([(name, np.float64) for name in ("part", "epoch", "objective", "gap", "seconds")])
+
+
+class Prediction(IntEnum):
+    """A sto_prediction."""
+
+    VALUES = 0
+    CLASS_INDICES = 1
+    SCORES = 2
+    PROBABILITIES = 3
+
+
+class Record(NamedTuple):
+    """What a sto_model_info says of the fit. The defaults are for weights that were given, not fitted."""
+
+    l2: float = 0.0
+    l1: float = 0.0
+    engine: str = ""
+    step: float = math.nan
+    stop: str = "cancelled"
+    objective: float = math.nan
+    gap: float = math.inf
+    epochs: int = 0
+    rows: int = 0
+    seconds: float = 0.0
+
+
+class Model:
+    """Owns a sto_model. The arrays are views of its memory."""
+
+    def __init__(self, handle: _core.Model, history: bytes = b"") -> None:
+        classes, coef, intercept, record = _core.describe(handle)
+        self.handle = handle
+        self.class_values = np.frombuffer(classes or b"")
+        self.intercept = np.frombuffer(intercept)
+        self.coef = np.frombuffer(coef or b"").reshape(len(self.intercept), -1)
+        self.record = Record(*record)
+        self.history = as_history(history)
+
+    @staticmethod
+    def from_weights(
+        parameters: Mapping[str, Any], class_values: Array, coef: Array, intercept: Array, record: Record
+    ) -> Model:
+        shape = (len(class_values), *coef.shape)
+        arrays = (np.ascontiguousarray(array, np.float64) for array in (class_values, coef, intercept))
+        return Model(_core.new_model(new_settings(parameters, ANY_FIT), shape, *arrays, record))
+
+    @staticmethod
+    def from_bytes(stored: bytes, history: bytes = b"") -> Model:
+        return Model(_core.model_from_bytes(stored), history)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model.from_bytes, (_core.model_to_bytes(self.handle), self.history.tobytes())
+
+    def parameters(self) -> dict[str, Any]:
+        """Return the settings that the fit was given."""
+        return parameters_of(_core.model_settings(self.handle))
+
+    def predict(self, x: Matrix, offsets: Array | None, kind: Prediction, threads: int) -> Array:
+        out = np.empty((x.rows, _core.prediction_width(self.handle, kind)))
+        _core.predict(self.handle, x, offsets, kind, threads, out)
+        return out
+
+
+ANY_FIT = Scope.FIT | Scope.TUNE | Scope.ONLINE | Scope.READ
+
+
+def as_history(rows: bytes) -> Array:
+    return np.frombuffer(rows, _HISTORY)
+
+
+def print_progress(part: int, epoch: int, objective: float, gap: float, seconds: float) -> bool:
+    where = f"part {part}, " if part else ""
+    figures = "" if math.isnan(objective) else f"objective {objective:.9g}, gap {gap:.2e}, "
+    print(f"{where}epoch {epoch}: {figures}{seconds:.3f} s", file=sys.stderr, flush=True)
+    return False
+
+
+def fit(data: Data, parameters: Mapping[str, Any], start: Model | None, verbose: int) -> Model:
+    settings = new_settings(parameters, Scope.FIT)
+    return Model(*_core.fit(data, settings, start.handle if start else None, print_progress if verbose else None))
