@@ -43,7 +43,7 @@ typedef struct sto_split {
 } sto_split;
 
 /* Holds out the share `fraction` of the rows: at random from `seed` and class by class, or the last ones if `ordered`
- * is set. Both subsets rise, and lie in `rows`, which needs room for one number per row of the data. */
+ * is set. Both subsets keep the rows' order, and lie in `rows`, which needs room for all of them. */
 STO_API sto_status sto_holdout(const sto_data *data, const sto_settings *settings, double fraction, int64_t *rows,
                                sto_split *split, sto_error *error);
 
@@ -68,4 +68,9 @@ typedef struct sto_curve {
  * STO_ERROR_CANCELLED; during the refit, the curve and the best model so far. */
 STO_API sto_status sto_tune(const sto_data *data, const sto_settings *settings, const sto_penalty *penalties,
                             int64_t count, sto_curve **curve, sto_model **model, sto_error *error);
+
+/* The same on the caller's own folds, such as groups. Only the subsets of `splits` are read: they index `data`. */
+STO_API sto_status sto_tune_splits(const sto_data *data, const sto_settings *settings, const sto_split *splits,
+                                   int64_t folds, const sto_penalty *penalties, int64_t count, sto_curve **curve,
+                                   sto_model **model, sto_error *error);
 STO_API void sto_curve_free(sto_curve *curve);
