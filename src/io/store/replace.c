@@ -1,0 +1,83 @@
+#include "io/store/replace.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+/* The static functions return 0 or an errno value. */
+
+static int write_all(int file, const char *bytes, size_t size) {
+    const size_t most = (size_t)1 << 30; /* macOS refuses more than INT_MAX */
+    while (size > 0) {
+        const ssize_t written = write(file, bytes, size < most ? size : most);
+        if (written < 0 && errno == EINTR) continue;
+        if (written < 0) return errno;
+        bytes += written;
+        size -= (size_t)written;
+    }
+    return 0;
+}
+
+static int close_after(int file, int failure) { return close(file) != 0 && !failure ? errno : failure; }
+
+static int write_in_place(const char *path, const void *bytes, size_t size) {
+    const int file = open(path, O_WRONLY | O_CLOEXEC);
+    return file < 0 ? errno : close_after(file, write_all(file, bytes, size));
+}
+
+/* Not mkstemp, whose files ignore the umask. */
+static int create_temporary(const char *folder, char *name, size_t room, mode_t mode) {
+    for (int attempt = 0;; attempt++) {
+        snprintf(name, room, "%s.stochopt-%ld-%d.tmp", folder, (long)getpid(), attempt);
+        const int file = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        if (file >= 0 || errno != EEXIST) return file;
+    }
+}
+
+/* Makes the new name outlast a power cut. The file is in place by now, so a failure here is not reported. */
+static void sync_folder(const char *folder) {
+    const int file = open(*folder ? folder : ".", O_RDONLY | O_CLOEXEC);
+    if (file < 0) return;
+    fsync(file);
+    close(file);
+}
+
+static int write_and_rename(const char *path, const struct stat *earlier, const void *bytes, size_t size) {
+    char folder[PATH_MAX], temporary[PATH_MAX + 64];
+    const char *slash = strrchr(path, '/');
+    snprintf(folder, sizeof folder, "%.*s", slash ? (int)(slash + 1 - path) : 0, path);
+    const int file = create_temporary(folder, temporary, sizeof temporary, earlier ? 0600 : 0666);
+    if (file < 0) return errno;
+    if (earlier) fchmod(file, earlier->st_mode & 0777);
+    int failure = write_all(file, bytes, size);
+    if (!failure && fsync(file) != 0) failure = errno;
+    failure = close_after(file, failure);
+    if (!failure && rename(temporary, path) != 0) failure = errno;
+    if (failure) {
+        unlink(temporary);
+    } else {
+        sync_folder(folder);
+    }
+    return failure;
+}
+
+static int replace(const char *path, const void *bytes, size_t size) {
+    struct stat earlier;
+    if (stat(path, &earlier) != 0) return errno == ENOENT ? write_and_rename(path, NULL, bytes, size) : errno;
+    if (!S_ISREG(earlier.st_mode)) return write_in_place(path, bytes, size);
+    char target[PATH_MAX];
+    if (access(path, W_OK) != 0 || !realpath(path, target)) return errno;
+    return write_and_rename(target, &earlier, bytes, size);
+}
+
+sto_status sto_replace_file(const char *path, const void *bytes, size_t size, sto_error *error) {
+    const int failure = replace(path, bytes, size);
+    return failure ? STO_FAIL(error, STO_ERROR_FILE, "cannot write %s: %s", path, strerror(failure)) : STO_OK;
+}
