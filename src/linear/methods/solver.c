@@ -1,0 +1,184 @@
+/* Sets up a named method, and shows the driver where it stands after each epoch. */
+#include "base/error.h"
+#include "linear/methods/cell_kernels.h"
+#include "linear/methods/stepping.h"
+#include "optim/method.h"
+#include "optim/step_search.h"
+#include "optim/vector.h"
+
+enum { ENTRIES_PER_CHUNK = 1 << 19, MOST_CHUNK_STEPS = 4096, MOST_RETRIES = 20, NORM_GRAIN = 1 << 16 };
+
+static bool is_smooth(const sto_loss *loss) { return loss->family != STO_PIECEWISE || loss->softness > 0; }
+
+static sto_solver_id solver_for(const sto_problem *problem) {
+    if (problem->settings->solver != STO_SOLVER_AUTO) return problem->settings->solver;
+    return is_smooth(&problem->loss) ? STO_SOLVER_SAGA : STO_SOLVER_ADAGRAD;
+}
+
+static const char *objection(const sto_problem *problem, sto_solver_id id) {
+    const sto_settings *settings = problem->settings;
+    if (!is_smooth(&problem->loss) && (sto_reduces_variance(id) || id == STO_SOLVER_GD)) {
+        return "needs a smooth loss: for hinge and quantile use auto, sdca, sgd, momentum, adagrad or adam";
+    }
+    if (id == STO_SOLVER_SAG && problem->penalties.l1 > 0) return "has no proximal step for l1: use saga";
+    if (settings->step == 0) return "needs a step above 0";
+    if (settings->constraint == STO_CONSTRAINT_SIMPLEX || settings->own_projection) {
+        return "holds a linear model in a box or a ball; other sets are for minimising your own objective";
+    }
+    return NULL;
+}
+
+static void measure_norms(void *context, int part, int parts) {
+    const sto_method *m = context;
+    const sto_problem *problem = m->problem;
+    const sto_cell_kernels *kernels = STO_PICK_ISA(sto_cell_kernels);
+    const sto_span span = sto_share(problem->rows.count, part, parts);
+    for (int64_t i = span.begin; i < span.end; i++) {
+        if (i % 256 == 0 && sto_watch_cancelled(problem->watch)) return;
+        m->norms[i] = kernels->squared_norm(&problem->rows, i) + problem->penalties.intercept;
+    }
+}
+
+/* Each row's smoothness plus the mean, so that no row is left unvisited for long. */
+static const double *sampling_weights(const sto_method *m, sto_arena *arena) {
+    const int64_t n = m->problem->rows.count;
+    double *weights = STO_NEW(arena, double, n), mean = DBL_MIN;
+    if (!weights) return NULL;
+    for (int64_t i = 0; i < n; i++) mean += m->problem->share[i] * m->norms[i];
+    for (int64_t i = 0; i < n; i++) weights[i] = sto_row_weight(m->problem, i) * m->norms[i] + mean;
+    return weights;
+}
+
+static sto_status plan_sampling(sto_method *m, sto_arena *arena, sto_error *error) {
+    const sto_problem *problem = m->problem;
+    const sto_settings *settings = problem->settings;
+    const bool weighted = settings->sampling == STO_SAMPLING_WEIGHTED;
+    if (weighted || (sto_reduces_variance(m->id) && (m->searching || !settings->given.step))) {
+        m->norms = STO_NEW(arena, double, problem->rows.count);
+        if (!m->norms) return STO_OUT_OF_MEMORY(error);
+        sto_pool_run(problem->pool, sto_pool_parts(problem->pool, (double)problem->entries, NORM_GRAIN), measure_norms,
+                     m);
+    }
+    const double *weights = weighted ? sampling_weights(m, arena) : NULL;
+    if (arena->failed) return STO_OUT_OF_MEMORY(error);
+    m->sampler = sto_sampler_of(settings, m->id, problem->rows.count, weights, arena);
+    m->schedule = sto_schedule_of(settings, m->id, m->sampler.epoch_steps);
+    return STO_OK;
+}
+
+typedef sto_engine *(*engine_maker)(const sto_method *method, sto_arena *arena);
+
+static engine_maker engine_for(const sto_method *m) {
+    const sto_penalties *penalties = &m->problem->penalties;
+    const bool plain_l2 = sto_penalises_evenly(penalties) && !sto_penalties_kink(penalties);
+    if (m->id == STO_SOLVER_GD || m->id == STO_SOLVER_ADAM || m->ball.id != STO_CONSTRAINT_NONE)
+        return sto_dense_engine_new;
+    if (m->rule.id == STO_RULE_SGD && plain_l2) return sto_scaled_engine_new;
+    const bool level = sto_schedule_is_level(&m->schedule) && !m->searching && !m->seen;
+    const bool lazy = level && !sto_is_dense(m->problem->rows.format) && (plain_l2 || m->id != STO_SOLVER_MOMENTUM);
+    return lazy ? sto_stamped_engine_new : sto_dense_engine_new;
+}
+
+static void allocate_state(sto_method *m, sto_arena *arena) {
+    const sto_problem *problem = m->problem;
+    const int64_t size = sto_weight_count(problem);
+    m->weights = STO_NEW(arena, double, size);
+    m->drift = STO_NEW(arena, double, size);
+    m->sum = STO_NEW(arena, double, size);
+    m->answer = STO_NEW(arena, double, size);
+    m->checkpoint = STO_NEW(arena, double, size);
+    for (int s = 0; s < m->rule.states; s++) m->state[s] = STO_NEW(arena, double, size);
+    if (sto_reduces_variance(m->id)) m->table = STO_NEW(arena, double, sto_score_count(problem));
+    if (problem->settings->count_seen) m->seen = STO_NEW(arena, bool, problem->rows.count);
+}
+
+static void allocate_engine(sto_method *m, sto_arena *arena) {
+    const sto_problem *problem = m->problem;
+    const engine_maker make = engine_for(m);
+    const int64_t outputs = problem->outputs, batch = m->id == STO_SOLVER_GD ? 1 : m->sampler.batch;
+    const int64_t entries =
+        batch * (problem->entries / problem->rows.count + 1) + (make == sto_dense_engine_new ? problem->features : 0);
+    m->engine = make(m, arena);
+    m->chunk_steps = sto_imin(ENTRIES_PER_CHUNK / (entries * outputs) + 1, MOST_CHUNK_STEPS);
+    m->drawn = STO_NEW(arena, int64_t, (m->chunk_steps * batch));
+    m->sizes = STO_NEW(arena, double, m->chunk_steps);
+    m->scores = STO_NEW(arena, double, 2 * outputs);
+    m->slopes = STO_NEW(arena, double, 2 * outputs);
+    m->push = STO_NEW(arena, double, (batch * outputs));
+    m->learn = STO_NEW(arena, double, (batch * outputs));
+}
+
+static double objective_at(const sto_method *m, const double *weights, double *scores) {
+    const sto_loss_sums loss = sto_passes_run(m->passes, (sto_pass){.weights = weights, .scores = scores});
+    return loss.exact + sto_penalty_value(m->problem, weights);
+}
+
+/* A trial sees few rows. If the step that it found makes an epoch end far above the start, that epoch is run again
+ * with a smaller one. */
+static sto_status advance_with_care(sto_method *m, sto_offer *offer, sto_error *error) {
+    const int64_t steps = m->steps, draws = m->draws;
+    sto_vector_copy(m->checkpoint, m->weights, sto_weight_count(m->problem));
+    for (int retries = 0;; retries++) {
+        const sto_status status = sto_method_advance(m, m->sampler.epoch_steps, error);
+        if (status != STO_OK && status != STO_ERROR_DIVERGED) return status;
+        offer->scores = m->all_scores;
+        offer->objective = status == STO_OK ? objective_at(m, sto_method_answer(m), m->all_scores) : NAN;
+        if (offer->objective <= 2 * m->first_objective || retries == MOST_RETRIES) return status;
+        if (sto_watch_cancelled(m->problem->watch)) return STO_OK;
+        sto_method_restart(m, m->checkpoint);
+        m->steps = steps, m->draws = draws;
+        m->schedule.step /= 4;
+    }
+}
+
+static sto_status epoch(sto_solver *self, int64_t number, sto_offer *offer, sto_error *error) {
+    (void)number;
+    sto_method *m = (sto_method *)self;
+    STO_TRY(m->all_scores ? advance_with_care(m, offer, error) : sto_method_advance(m, m->sampler.epoch_steps, error));
+    offer->weights = sto_method_answer(m);
+    offer->step = m->schedule.step;
+    return STO_OK;
+}
+
+static sto_status begin(sto_method *m, const sto_solver_setup *setup, sto_error *error) {
+    const sto_problem *problem = m->problem;
+    double *start = STO_NEW(setup->arena, double, sto_weight_count(problem));
+    if (sto_method_guesses_step(m)) m->all_scores = STO_NEW(setup->arena, double, sto_score_count(problem));
+    if (setup->arena->failed) return STO_OUT_OF_MEMORY(error);
+    sto_vector_copy(start, setup->start, sto_weight_count(problem));
+    STO_TRY(sto_project(&m->ball, start, NULL, sto_feature_weights(problem), error));
+    sto_vector_copy(m->weights, start, sto_weight_count(problem));
+    if (m->all_scores) m->first_objective = objective_at(m, start, NULL);
+    return problem->settings->given.step ? STO_OK : sto_method_choose_step(m, start, error);
+}
+
+static double pace_of(const sto_rule *rule) {
+    return rule->id == STO_RULE_MOMENTUM && !rule->tracks_move ? (1 - rule->dampening) / (1 - rule->momentum) : 1;
+}
+
+sto_status sto_method_new(const sto_solver_setup *setup, sto_solver **solver, sto_error *error) {
+    const sto_problem *problem = setup->problem;
+    const sto_settings *settings = problem->settings;
+    const sto_solver_id id = solver_for(problem);
+    const char *name = sto_choice_name("solver", (int)id), *reason = objection(problem, id);
+    if (reason) return STO_FAIL(error, STO_ERROR_SETTING, "solver %s %s", name, reason);
+    sto_method *m = STO_NEW(setup->arena, sto_method, 1);
+    if (!m) return STO_OUT_OF_MEMORY(error);
+    *m = (sto_method){.solver = {.name = name, .epoch = epoch},
+                      .problem = problem,
+                      .passes = setup->passes,
+                      .id = id,
+                      .loops = &STO_PICK_ISA(sto_rule_kernels)->of[STO_FLOAT64],
+                      .rule = sto_rule_of(settings, id),
+                      .ball = {.id = settings->constraint, .radius = settings->radius},
+                      .searching = sto_uses_line_search(settings, id),
+                      .curvature_bound = sto_loss_curvature_bound(&problem->loss),
+                      .regrowth = sto_sag_regrowth(problem->rows.count),
+                      .average_from = sto_average_from(settings)};
+    m->pace = pace_of(&m->rule);
+    STO_TRY(plan_sampling(m, setup->arena, error));
+    allocate_state(m, setup->arena);
+    allocate_engine(m, setup->arena);
+    *solver = &m->solver;
+    return begin(m, setup, error);
+}
