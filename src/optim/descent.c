@@ -127,11 +127,13 @@ static sto_status backtrack(sto_descent *d, sto_error *error) {
 static sto_status take_step(sto_descent *d, int64_t count, sto_error *error) {
     if (d->solver != STO_SOLVER_GD) sto_sampler_draw(&d->sampler, d->draws, count, d->drawn);
     d->draws += count;
+    d->stepping = true;
     STO_TRY(sto_descent_direction(d, count, error));
     sto_vector_copy(d->good, d->x, d->size);
     double step;
     STO_TRY(sto_schedule_at(&d->schedule, d->steps + 1, &step, error));
     STO_TRY(d->searching && d->solver == STO_SOLVER_GD ? backtrack(d, error) : move(d, step, error));
+    d->stepping = false;
     if (++d->steps >= d->average_from) sto_vector_average(d->mean, d->x, ++d->averaged, d->size);
     return STO_OK;
 }
