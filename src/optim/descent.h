@@ -36,7 +36,7 @@ typedef struct sto_descent {
 
     int64_t steps, draws, averaged;
     double value_sum; /* of this epoch's samples */
-    bool stepping; /* a step has begun and not ended */
+    bool stepping;    /* a step has begun and not ended */
     bool stalled;     /* gd's line search found no move */
 } sto_descent;
 

@@ -63,10 +63,13 @@ static sto_status saga_direction(sto_descent *d, int64_t count, sto_error *error
 static sto_status sag_line_search(sto_descent *d, const int64_t *sample, double value, sto_error *error) {
     const double squares = sto_vector_dot(d->gradient, d->gradient, d->size);
     const double correction = sto_sampler_correction(&d->sampler, *sample);
-    if (squares > 0) d->schedule.step *= sto_sag_regrowth(d->sampler.samples);
+    const double squared_x = sto_vector_dot(d->x, d->x, d->size);
+    if (sto_sag_can_test(value, squared_x, squares, correction * d->schedule.step)) {
+        d->schedule.step *= sto_sag_regrowth(d->sampler.samples);
+    }
     for (;; d->schedule.step /= 2) {
         const double step = correction * d->schedule.step;
-        if (!sto_sag_can_test(value, squares, step)) return STO_OK;
+        if (!sto_sag_can_test(value, squared_x, squares, step)) return STO_OK;
         for (int64_t j = 0; j < d->size; j++) d->trial.x[j] = d->x[j] - step * d->gradient[j];
         double after;
         const sto_status status = sto_oracle_batch(&d->oracle, d->trial.x, sample, 1, &after, d->trial.gradient, error);

@@ -169,7 +169,8 @@ static sto_status solve(run *r, sto_error *error) {
     r->result.objective = r->result.gap = NAN;
     if (d->draws == 0) return STO_FAIL(error, status, "before step 1: %s", cause.message);
     const double step = d->searching || d->steps == 0 ? d->schedule.step : d->rule.step;
-    return STO_FAIL(error, status, "at step %lld (step size %g): %s", (long long)(d->steps + d->stepping), step, cause.message);
+    return STO_FAIL(error, status, "at step %lld (step size %g): %s", (long long)(d->steps + d->stepping), step,
+                    cause.message);
 }
 
 static sto_status set_up(run *r, const sto_objective *objective, double *x, sto_error *error) {

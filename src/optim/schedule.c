@@ -43,7 +43,7 @@ static double factor_at(const sto_schedule *schedule, int64_t t) {
     case STO_SCHEDULE_COSINE: return cosine((double)t, (double)sto_imax(schedule->warmup, 1), schedule->decay_steps);
     case STO_SCHEDULE_BY_EPOCH: {
         const int64_t epoch = (t - 1) / schedule->epoch_steps + 1;
-        return 1 / (double)epoch;
+        return 1 / sqrt((double)epoch);
     }
     case STO_SCHEDULE_OWN: return schedule->own(t, schedule->user);
     default: return 1;

@@ -12,7 +12,7 @@ typedef enum sto_schedule_id {
     STO_SCHEDULE_POWER,
     STO_SCHEDULE_COSINE,
     /* Not choices of `schedule`. */
-    STO_SCHEDULE_BY_EPOCH, /* step / epoch: it converges, and is constant for as long as lazy updates need */
+    STO_SCHEDULE_BY_EPOCH, /* step / √epoch: it converges, and is constant for as long as lazy updates need */
     STO_SCHEDULE_OWN
 } sto_schedule_id;
 

@@ -29,10 +29,12 @@ static inline bool sto_under_parabola(double before, double after, double slope,
 }
 
 /* sag's line search, after Schmidt, Le Roux and Bach, halves the step until one sample's own move passes that test,
- * and lets it double again over a pass. It leaves out samples whose gain is too small to measure. */
+ * and lets it double again over a pass. */
 static inline double sto_sag_regrowth(int64_t samples) { return exp2(1 / (double)samples); }
-static inline bool sto_sag_can_test(double value, double squared_gradient, double step) {
-    return step * squared_gradient > 1e-10 * fabs(value);
+
+/* It leaves out a sample whose move from x, or whose gain in value, would be lost in rounding. */
+static inline bool sto_sag_can_test(double value, double squared_x, double squared_gradient, double step) {
+    return step * squared_gradient > 1e-10 * fabs(value) && step * step * squared_gradient > 1e-20 * squared_x;
 }
 
 #endif

@@ -40,7 +40,8 @@ static inline double plain_move(const sto_settings *s, plain *p, double g, doubl
     p->m = s->beta1 * p->m + (1 - s->beta1) * g;
     p->v = s->beta2 * p->v + (1 - s->beta2) * g * g;
     p->most_v = fmax(p->most_v, p->v);
-    p->h = sqrt((s->amsgrad ? p->most_v : p->v) / (1 - pow(s->beta2, (double)t))) + (s->given.epsilon ? s->epsilon : 1e-8);
+    p->h =
+        sqrt((s->amsgrad ? p->most_v : p->v) / (1 - pow(s->beta2, (double)t))) + (s->given.epsilon ? s->epsilon : 1e-8);
     return -step * p->m / (1 - pow(s->beta1, (double)t)) / p->h;
 }
 

@@ -49,7 +49,8 @@ static bool follow_epoch(const sto_progress *progress, void *user) {
     loop *l = user;
     const sto_settings *s = l->settings;
     if (!progress->epoch_ended) return false;
-    for (int i = 0; i < ROWS && (s->solver == STO_SOLVER_SVRG || s->solver == STO_SOLVER_GD); i++) gradient_of(l, i, l->table[i]);
+    for (int i = 0; i < ROWS && (s->solver == STO_SOLVER_SVRG || s->solver == STO_SOLVER_GD); i++)
+        gradient_of(l, i, l->table[i]);
     const int64_t batch = s->solver == STO_SOLVER_GD ? ROWS : s->batch;
     for (int64_t left = ROWS; left > 0; left -= batch) {
         double direction[COLUMNS] = {0};
@@ -213,7 +214,8 @@ TEST(backtracking_follows_a_curved_valley_to_its_end) {
 }
 
 TEST(an_endless_sampler_approaches_the_truth) {
-    const char *const streaming[] = {"solver=auto", "solver=sgd average=true", "solver=momentum batch=4", "solver=adagrad"};
+    const char *const streaming[] = {"solver=auto", "solver=sgd average=true", "solver=momentum batch=4",
+                                     "solver=adagrad"};
     for (int i = 0; i < COUNT(streaming); i++) {
         squares problem = squares_with(0.5);
         sto_objective objective = squares_objective(&problem);
@@ -254,7 +256,8 @@ TEST(a_failure_names_the_step_and_leaves_the_last_good_iterate) {
         problem.failing_call = 1 + 38, problem.fault = faults[i]; /* the first call measures the start */
         const sto_objective objective = squares_objective(&problem);
         double x[COLUMNS] = {0};
-        assert_refused(sto_minimize(&objective, settings, x, NULL, &error), i < 2 ? STO_ERROR_DIVERGED : STO_ERROR_CALLBACK,
+        assert_refused(sto_minimize(&objective, settings, x, NULL, &error),
+                       i < 2 ? STO_ERROR_DIVERGED : STO_ERROR_CALLBACK,
                        i < 2 ? "at step 38 (step size 0.01): the gradient holds NaN" : "callback returned 5");
         assert_memory_equal(x, problem.last_good, sizeof x);
     }
@@ -273,7 +276,8 @@ static void assert_fails(sto_objective objective, const char *words, sto_status 
 TEST(divergence_is_reported_with_its_step) {
     squares problem = squares_with(0.5);
     assert_fails(squares_objective(&problem), "solver=sgd step=500", STO_ERROR_DIVERGED, "(step size 500)");
-    assert_fails(squares_objective(&problem), "solver=gd step=7", STO_ERROR_DIVERGED, "(step size 7): the objective has run");
+    assert_fails(squares_objective(&problem), "solver=gd step=7", STO_ERROR_DIVERGED,
+                 "(step size 7): the objective has run");
     assert_fails(squares_objective(&problem), "solver=sgd step=3 epochs=1", STO_ERROR_DIVERGED, "has run away");
 }
 
@@ -281,7 +285,8 @@ TEST(what_cannot_be_done_is_refused) {
     squares problem = squares_with(0.5);
     sto_objective objective = squares_objective(&problem);
     assert_fails(objective, "solver=sag sampling=shuffle", STO_ERROR_SETTING, "unstable");
-    assert_fails(objective, "solver=gd line_search=true schedule=inverse", STO_ERROR_SETTING, "cannot follow a schedule");
+    assert_fails(objective, "solver=gd line_search=true schedule=inverse", STO_ERROR_SETTING,
+                 "cannot follow a schedule");
     assert_fails(objective, "solver=sdca", STO_ERROR_SETTING, "linear models only");
     assert_fails(objective, "step=0", STO_ERROR_SETTING, "step above 0");
     assert_fails(objective, "lower=2 upper=1", STO_ERROR_SETTING, "between lower 2 and upper 1");
@@ -290,7 +295,8 @@ TEST(what_cannot_be_done_is_refused) {
     assert_fails(objective, "sampling=weighted", STO_ERROR_DATA, "sampling_weights[1]");
     assert_fails((sto_objective){4, 0, squares_batch, &problem, NULL}, "solver=svrg", STO_ERROR_SETTING, "finite sum");
     assert_fails((sto_objective){0, 9, squares_batch, &problem, NULL}, "", STO_ERROR_DATA, "dimension");
-    assert_fails((sto_objective){1000, 1LL << 40, squares_batch, &problem, NULL}, "solver=saga", STO_ERROR_LIMIT, "svrg stores none");
+    assert_fails((sto_objective){1000, 1LL << 40, squares_batch, &problem, NULL}, "solver=saga", STO_ERROR_LIMIT,
+                 "svrg stores none");
 }
 
 TEST(the_checker_passes_a_right_gradient_and_finds_a_wrong_entry) {

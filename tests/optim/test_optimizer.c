@@ -66,7 +66,8 @@ TEST(each_tensor_may_bring_settings_that_change_between_steps) {
 TEST(saved_state_resumes_to_the_same_bits) {
     double x[2] = {1, 2}, resumed[2], g[2] = {0.3, -2};
     sto_tensor first = tensor_of(2, x, g), second = tensor_of(2, resumed, g);
-    sto_optimizer *one = optimizer_of("amsgrad=true schedule=inverse"), *two = optimizer_of("amsgrad=true schedule=inverse");
+    sto_optimizer *one = optimizer_of("amsgrad=true schedule=inverse"),
+                  *two = optimizer_of("amsgrad=true schedule=inverse");
     for (int t = 0; t < 5; t++) step(one, &first, 1);
     assert_ok(sto_optimizer_prepare(two, &second, 1, &error));
     memcpy(resumed, x, sizeof x);

@@ -69,7 +69,8 @@ static void compare_in_own_norm(const char *solver, const char *constraint) {
 }
 
 TEST(adagrad_and_adam_project_in_their_own_norms) {
-    const char *const solvers[] = {"solver=adagrad step=1", "solver=adam step=1", "solver=adam amsgrad=1 beta2=0.5 step=1"};
+    const char *const solvers[] = {"solver=adagrad step=1", "solver=adam step=1",
+                                   "solver=adam amsgrad=1 beta2=0.5 step=1"};
     const char *const sets[] = {"constraint=l2_ball", "constraint=l1_ball radius=2", "constraint=simplex"};
     for (int i = 0; i < 9; i++) compare_in_own_norm(solvers[i / 3], sets[i % 3]);
 }

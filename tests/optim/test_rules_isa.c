@@ -82,7 +82,8 @@ static float *after_three_steps(const char *words, const int64_t *cuts, int coun
     for (int64_t j = 0; j < size; j++) x[j] = (float)noise(0, j), g[j] = (float)noise(1, j);
     sto_tensor tensors[3];
     for (int i = 0; i < count; i++) {
-        tensors[i] = (sto_tensor){.type = STO_FLOAT32, .size = cuts[i + 1] - cuts[i], .values = x + cuts[i], .gradient = g + cuts[i]};
+        tensors[i] = (sto_tensor){
+            .type = STO_FLOAT32, .size = cuts[i + 1] - cuts[i], .values = x + cuts[i], .gradient = g + cuts[i]};
     }
     sto_settings *settings = settings_of(words);
     sto_optimizer *optimizer;

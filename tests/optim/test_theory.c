@@ -1,7 +1,7 @@
 /* The behaviour that the methods are known for. */
 #include "optim/squares.h"
 
-enum { EPOCHS = 256 };
+enum { EPOCHS = 256, SEEDS = 8 };
 
 typedef struct trace {
     double minimum, excess[EPOCHS];
@@ -9,18 +9,22 @@ typedef struct trace {
 
 static bool record(const sto_progress *progress, void *user) {
     trace *t = user;
-    if (progress->epoch_ended) t->excess[progress->epoch - 1] = progress->objective - t->minimum;
+    if (progress->epoch_ended) t->excess[progress->epoch - 1] += (progress->objective - t->minimum) / SEEDS;
     return false;
 }
 
+/* The excess over the minimum after each epoch, averaged over seeds. */
 static trace trace_of(const char *words) {
     squares problem = squares_with(0.5);
     const sto_objective objective = squares_objective(&problem);
     trace t = {.minimum = squares_minimum(&problem)};
-    double x[COLUMNS] = {0};
     sto_settings *settings = settings_from("tol=0 epochs=256 sampling=replacement", words);
     sto_settings_set_progress(settings, record, &t);
-    assert_ok(sto_minimize(&objective, settings, x, NULL, &error));
+    for (int seed = 0; seed < SEEDS; seed++) {
+        double x[COLUMNS] = {0};
+        assert_ok(sto_settings_set_number(settings, "seed", seed, &error));
+        assert_ok(sto_minimize(&objective, settings, x, NULL, &error));
+    }
     sto_settings_free(settings);
     return t;
 }

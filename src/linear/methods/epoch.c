@@ -39,7 +39,7 @@ static void search_step(sto_method *m, int64_t i, double weight) {
         const double reach = weight * m->norms[i] / curvature;
         if (reach <= 1 / m->curvature_bound) break;
         if (isnan(before)) before = sto_loss_row(loss, y, m->scores, unused);
-        if (!sto_sag_can_test(before, squares, reach)) break;
+        if (!sto_sag_can_test(before, sto_vector_dot(m->scores, m->scores, loss->outputs), squares, reach)) break;
         for (int64_t k = 0; k < loss->outputs; k++) moved[k] = m->scores[k] - reach * m->slopes[k];
         const double after = sto_loss_row(loss, y, moved, unused);
         if (sto_under_parabola(before, after, -reach * squares, reach * reach * squares, reach)) break;

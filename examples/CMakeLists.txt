@@ -1,0 +1,16 @@
+# Each example is a test: it exits with 0 when its answer is right.
+
+foreach(name least_squares constrained network)
+  add_executable(example_${name} ${name}.c)
+  target_link_libraries(example_${name} PRIVATE stochopt_optim)
+endforeach()
+add_test(NAME example_least_squares COMMAND example_least_squares)
+add_test(NAME example_constrained COMMAND example_constrained)
+
+find_package(ZLIB REQUIRED)
+target_link_libraries(example_network PRIVATE ZLIB::ZLIB)
+
+# A short run, on 3,000 images, which must reach 70%. With no arguments the example makes the full run.
+set(STOCHOPT_FASHION /usr/share/datasets/fashion-mnist CACHE PATH "The folder that holds Fashion-MNIST")
+add_test(NAME example_network COMMAND example_network ${STOCHOPT_FASHION} 3000 0.70)
+set_tests_properties(example_network PROPERTIES SKIP_RETURN_CODE 77)
