@@ -49,9 +49,12 @@ TEST(a_step_of_c_over_t_keeps_falling) {
     assert_true(mean_excess(&t, 128, 256) < mean_excess(&t, 16, 32) / 3);
 }
 
+/* An error that fell as 1/t would lose less than half in the second of these stretches. */
 TEST(sag_gains_a_steady_factor_per_epoch) {
     const trace t = trace_of("solver=sag");
-    for (int epoch = 5; epoch <= 25; epoch += 10) assert_true(t.excess[epoch + 10] < t.excess[epoch] / 30);
+    for (int from = 0; from <= 20; from += 20) {
+        assert_true(mean_excess(&t, from + 20, from + 40) < mean_excess(&t, from, from + 20) / 100);
+    }
 }
 
 /* A valley with curvature 1 across and 0.001 along. */
