@@ -110,11 +110,11 @@ typedef struct sto_model sto_model;
 typedef struct sto_progress {
     bool epoch_ended; /* false for the calls in between, which repeat the last figures and only offer to cancel */
     int64_t epoch;
-    double objective; /* NaN where this epoch was not measured */
+    double objective; /* this and the gap are the solver's estimates in an epoch that was not certified */
     double gap;       /* relative; NaN or infinite where unknown */
     double seconds;
     int64_t part, parts;    /* which of several separate solves this is: classes against the rest, targets, penalties */
-    const sto_model *model; /* in a fit, the best model so far when objective is known; valid during the call only */
+    const sto_model *model; /* the current weights, if one solve gives the whole model; valid during the call only */
 } sto_progress;
 
 /* Called on the caller's thread after each epoch, and about twenty times a second. Return true to cancel. */

@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/cpu.h"
@@ -26,6 +27,7 @@ struct sto_pool {
     sto_task task; /* NULL tells the workers to leave */
     void *context;
     int parts, size, started;
+    sto_watch *watch;
     pid_t process; /* where the workers live */
     worker workers[];
 };
@@ -38,6 +40,18 @@ static void await(sto_pool *pool, atomic_llong *counter, long long target) {
     pthread_mutex_lock(&pool->lock);
     while (atomic_load(counter) < target) pthread_cond_wait(&pool->changed, &pool->lock);
     pthread_mutex_unlock(&pool->lock);
+}
+
+static void await_watching(sto_pool *pool, atomic_llong *counter, long long target) {
+    const double started = sto_now();
+    while (atomic_load(counter) < target) {
+        sto_watch_cancelled(pool->watch);
+        if (sto_now() - started < 0.005) {
+            sched_yield();
+        } else {
+            nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
+        }
+    }
 }
 
 static void advance(sto_pool *pool, atomic_llong *counter) {
@@ -94,6 +108,8 @@ void sto_pool_free(sto_pool *pool) {
     free(pool);
 }
 
+void sto_pool_set_watch(sto_pool *pool, sto_watch *watch) { pool->watch = watch; }
+
 int sto_pool_size(const sto_pool *pool) { return pool ? pool->size : 1; }
 
 int sto_pool_parts(const sto_pool *pool, double work, double grain) {
@@ -112,5 +128,6 @@ void sto_pool_run(sto_pool *pool, int parts, sto_task task, void *context) {
     pool->parts = parts;
     advance(pool, &pool->jobs_posted);
     run_share(pool, 0);
-    await(pool, &pool->shares_done, atomic_load(&pool->jobs_posted) * pool->started);
+    (pool->watch && pool->watch->callback ? await_watching : await)(pool, &pool->shares_done,
+                                                                    atomic_load(&pool->jobs_posted) * pool->started);
 }

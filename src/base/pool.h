@@ -2,13 +2,16 @@
 #ifndef STO_BASE_POOL_H
 #define STO_BASE_POOL_H
 
-#include "stochopt.h"
+#include "base/watch.h"
 
 typedef struct sto_pool sto_pool;
 
 /* `threads` counts the caller's; 0 means one per core. No thread starts until there is work for it. */
 sto_status sto_pool_new(int64_t threads, sto_pool **pool, sto_error *error);
 void sto_pool_free(sto_pool *pool);
+
+/* Lets the caller cancel while its thread only waits for the others. */
+void sto_pool_set_watch(sto_pool *pool, sto_watch *watch);
 
 /* A NULL pool is the caller's thread alone. */
 int sto_pool_size(const sto_pool *pool);

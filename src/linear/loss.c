@@ -54,23 +54,24 @@ static double x_log_x(double x) { return x > 0 ? x * log(x) : 0; }
 /* (1 - x)·log(1 - x), exact for small x. */
 static double complement_log(double x) { return x < 1 ? (1 - x) * log1p(-x) : 0; }
 
-static double softmax_mismatch(int64_t classes, double y, const double *z, const double *a) {
+static double softmax_mismatch(int64_t classes, double y, const double *z, const double *slopes, double scale) {
     const int64_t label = (int64_t)y;
-    double top = z[0], others = 0, conjugate = complement_log(-a[label]);
+    double top = z[0], others = 0, conjugate = complement_log(-scale * slopes[label]);
     for (int64_t k = 1; k < classes; k++) top = sto_max(top, z[k]);
     for (int64_t k = 0; k < classes; k++) {
         if (k == label) continue;
         others += sto_exp(z[k] - top);
-        conjugate += x_log_x(a[k]) - a[k] * (z[k] - z[label]);
+        conjugate += x_log_x(scale * slopes[k]) - scale * slopes[k] * (z[k] - z[label]);
     }
     return top - z[label] + log1p(sto_exp(z[label] - top) - 1 + others) + conjugate;
 }
 
-double sto_loss_mismatch(const sto_loss *loss, double y, const double *z, const double *a) {
+double sto_loss_mismatch(const sto_loss *loss, double y, const double *z, const double *slopes, double scale) {
+    const double a = scale * *slopes;
     switch (loss->family) {
-    case STO_SOFTMAX: return softmax_mismatch(loss->outputs, y, z, a);
-    case STO_LOGISTIC: return sto_logistic_value(y, *z) + x_log_x(fabs(*a)) + complement_log(fabs(*a)) - *a * *z;
-    case STO_POISSON: return sto_poisson_value(*a + y, *z);
-    default: return sto_loss_value(loss, y, *z) - sto_piecewise_value(loss, y, *z, *a);
+    case STO_SOFTMAX: return softmax_mismatch(loss->outputs, y, z, slopes, scale);
+    case STO_LOGISTIC: return sto_logistic_value(y, *z) + x_log_x(fabs(a)) + complement_log(fabs(a)) - a * *z;
+    case STO_POISSON: return sto_poisson_value(a + y, *z);
+    default: return sto_loss_value(loss, y, *z) - sto_piecewise_value(loss, y, *z, a);
     }
 }

@@ -28,8 +28,9 @@ sto_loss sto_loss_of(const sto_settings *settings, int64_t outputs);
 /* The largest second derivative: infinite for hinge, quantile and Poisson. */
 double sto_loss_curvature_bound(const sto_loss *loss);
 
-/* Fenchel and Young's  loss(z) + conjugate(a) - a·z  for one row: never negative, and 0 where a is the slope at z. */
-double sto_loss_mismatch(const sto_loss *loss, double y, const double *z, const double *a);
+/* Fenchel and Young's  loss(z) + conjugate(a) - a·z  for one row, with a = scale·slopes. It is never negative, and 0
+ * where a is the slope at z. */
+double sto_loss_mismatch(const sto_loss *loss, double y, const double *z, const double *slopes, double scale);
 
 /* Returns the softmax loss, and writes its slopes: the probabilities, less 1 for the true class. */
 double sto_softmax(int64_t classes, double y, const double *z, double *slopes);

@@ -44,4 +44,9 @@ static inline int64_t sto_score_count(const sto_problem *problem) { return probl
 
 static inline double sto_mean_square(sto_column column) { return column.variance + column.mean * column.mean; }
 
+double sto_mean_label(const sto_problem *problem);
+
+/* A rough mean of the loss's second derivative over the rows, for a model with this mean loss. */
+double sto_typical_curvature(const sto_problem *problem, double mean_loss);
+
 #endif

@@ -9,16 +9,16 @@ typedef struct sto_offer {
     const double *weights; /* the iterate, within its bounds; valid until the next epoch */
     double step;           /* the step size to report */
 
-    const double *scores; /* the iterate's scores, if the solver has computed them afresh ... */
-    double objective;     /* ... and its objective. Without scores, a guess at it */
-    const double *dual;   /* slopes that may make a better dual point than those at the iterate */
+    const double *scores;            /* the iterate's scores, if the solver has computed them afresh ... */
+    double objective;                /* ... and its objective. Without scores, a guess at it */
+    const double *slopes, *gradient; /* those at the scores, if they are the solver's dual point */
 
-    double excess;   /* a guess at objective - optimum; the driver spends no pass on a certificate while it is large */
+    double excess;   /* a guess at the gap; the driver spends no pass on a certificate while it is large */
     bool unsettled;  /* do not stop yet, whatever the gap */
     bool floored;    /* rounding allows no more progress */
     bool stalled;    /* this solver is making too little progress */
     bool unbounded;  /* the objective falls for ever along some direction */
-    bool estimating; /* there will be no dual point, so `excess` must serve */
+    bool estimating; /* `excess` may serve if no dual point is feasible */
 } sto_offer;
 
 typedef struct sto_solver sto_solver;
@@ -30,6 +30,10 @@ struct sto_solver {
     sto_status (*epoch)(sto_solver *self, int64_t epoch, sto_offer *offer, sto_error *error);
     /* Frees what is not in the arena. May be NULL. */
     void (*release)(sto_solver *self);
+    /* Writes slopes that make a better dual point than those at the iterate. May be NULL. */
+    void (*dual)(sto_solver *self, double *slopes);
+    /* Whether it can go on with another penalty, which it learns of by being asked for epoch 1 again. */
+    bool resumes;
 };
 
 /* What a solver is made from. Its arrays go in `arena`, which the driver frees. */
@@ -45,6 +49,8 @@ typedef struct sto_solver_setup {
 typedef sto_status (*sto_solver_maker)(const sto_solver_setup *setup, sto_solver **solver, sto_error *error);
 
 sto_status sto_newton_new(const sto_solver_setup *setup, sto_solver **solver, sto_error *error);
+sto_status sto_preconditioned_sdca_new(const sto_solver_setup *setup, sto_solver **solver, sto_error *error);
+sto_status sto_cd_new(const sto_solver_setup *setup, sto_solver **solver, sto_error *error);
 sto_status sto_sdca_new(const sto_solver_setup *setup, sto_solver **solver, sto_error *error);
 
 /* gd, sgd, momentum, sag, saga, svrg, adagrad or adam, as problem->settings names it. */

@@ -1,0 +1,194 @@
+#include "linear/certificate.h"
+
+#include <float.h>
+
+#include "optim/projection.h"
+
+enum { MOST_PARTS = 64, ROWS_PER_THREAD = 4000 };
+
+/* Zero is in every loss's domain, so scaling down the heavier sign keeps the slopes feasible. */
+static void balance_signs(const sto_problem *problem, double *a) {
+    long double rising = 0, falling = 0;
+    for (int64_t i = 0; i < problem->rows.count; i++) {
+        rising += problem->share[i] * sto_max(a[i], 0);
+        falling += problem->share[i] * sto_max(-a[i], 0);
+    }
+    const double up = rising > falling ? (double)(falling / rising) : 1;
+    const double down = falling > rising ? (double)(rising / falling) : 1;
+    for (int64_t i = 0; i < problem->rows.count; i++) a[i] *= a[i] > 0 ? up : down;
+}
+
+/* Softmax slopes are flows of probability from a row's class to the others. */
+static void clip_flows(int64_t classes, double y, double *a) {
+    const int64_t label = (int64_t)y;
+    double outflow = 0;
+    a[label] = 0;
+    for (int64_t k = 0; k < classes; k++) outflow += a[k] = sto_max(a[k], 0);
+    a[label] = -outflow;
+    for (int64_t k = 0; outflow > 1 && k < classes; k++) a[k] /= outflow;
+}
+
+/* Mixes in the least of a constant distribution that makes each class's total probability equal its weight. */
+static void balance_classes(const sto_problem *problem, double *a, double *excess, double *weight) {
+    const int64_t classes = problem->outputs;
+    memset(excess, 0, (size_t)classes * sizeof *excess);
+    memset(weight, 0, (size_t)classes * sizeof *weight);
+    for (int64_t i = 0; i < problem->rows.count; i++) {
+        weight[(int64_t)problem->y[i]] += problem->share[i];
+        for (int64_t k = 0; k < classes; k++) excess[k] += problem->share[i] * a[i * classes + k];
+    }
+    double mix = 0;
+    for (int64_t k = 0; k < classes; k++) mix = sto_max(mix, excess[k] / (weight[k] + fmax(excess[k], 0)));
+    for (int64_t i = 0; i < problem->rows.count; i++, a += classes) {
+        for (int64_t k = 0; k < classes; k++) a[k] = (1 - mix) * (a[k] - excess[k]) + mix * weight[k];
+        clip_flows(classes, problem->y[i], a);
+    }
+}
+
+void sto_make_dual_feasible(const sto_problem *problem, double *slopes, double *scratch) {
+    const int64_t outputs = problem->outputs;
+    for (int64_t i = 0; i < problem->rows.count; i++) {
+        const sto_interval domain = sto_loss_domain(&problem->loss, problem->y[i]);
+        if (outputs == 1) slopes[i] = sto_clamp(slopes[i], domain.low, domain.high);
+        if (outputs > 1) clip_flows(outputs, problem->y[i], slopes + i * outputs);
+    }
+    if (!problem->penalties.intercept) return;
+    if (outputs == 1) balance_signs(problem, slopes);
+    if (outputs > 1) balance_classes(problem, slopes, scratch, scratch + outputs);
+}
+
+static double root_mean_square(const sto_problem *problem, const double *slopes) {
+    double sum = 0;
+    for (int64_t k = 0; k < problem->outputs; k++) {
+#pragma omp simd reduction(+ : sum)
+        for (int64_t i = 0; i < problem->rows.count; i++)
+            sum += problem->share[i] * sto_square(slopes[i * problem->outputs + k]);
+    }
+    return sqrt(sum);
+}
+
+typedef struct evaluation {
+    const sto_problem *problem;
+    const double *weights, *scores;
+    sto_dual_point dual;
+    double noise; /* the rounding error in G, for a column of size 1 */
+    double scale; /* what the dual point is multiplied by */
+    double sums[MOST_PARTS];
+} evaluation;
+
+/* -G for one weight. What exceeds the L1 penalty by less than G's own rounding error does not count. */
+static double pull_on(const evaluation *job, sto_term term, int64_t j, int64_t k) {
+    const double pull = -job->dual.gradient[j * job->problem->outputs + k];
+    const double noise = job->noise * sqrt(sto_mean_square(job->problem->columns[j]));
+    return fabs(pull) <= term.l1 + noise ? sto_clamp(pull, -term.l1, term.l1) : pull;
+}
+
+/* Without L2, a pull towards an open side must be within the L1 penalty. */
+static double feasible_scale(const evaluation *job) {
+    const sto_problem *problem = job->problem;
+    double scale = 1;
+    if (problem->penalties.l2 > 0 && !problem->penalties.factors.count) return scale;
+    for (int64_t j = 0; j < problem->features; j++) {
+        const sto_term term = sto_term_of(&problem->penalties, j);
+        for (int64_t k = 0; k < problem->outputs; k++) {
+            const double pull = pull_on(job, term, j, k);
+            if (isinf(sto_term_minimiser(term, 0, pull)))
+                scale = sto_min(scale, term.l1 / fabs(pull) * (1 - DBL_EPSILON));
+        }
+    }
+    return scale;
+}
+
+/* A ball or simplex enters by its Lagrange multiplier, as more L2, more L1 or a shift. Returns the weights' mismatch,
+ * and sets `size` to the constraint's value at the weights that the dual point stands for. */
+static double weights_mismatch(const evaluation *job, double multiplier, double *size) {
+    const sto_problem *problem = job->problem;
+    const int set = problem->settings->constraint;
+    double sum = 0, own_size = 0;
+    *size = 0;
+    for (int64_t j = 0; j < problem->features; j++) {
+        sto_term term = sto_term_of(&problem->penalties, j);
+        for (int64_t k = 0; k < problem->outputs; k++) {
+            const double w = job->weights[j * problem->outputs + k];
+            double pull = job->scale * pull_on(job, term, j, k);
+            sto_term held = term;
+            if (set != STO_CONSTRAINT_NONE) {
+                if (set == STO_CONSTRAINT_L2_BALL) held.l2 += 2 * multiplier;
+                if (set == STO_CONSTRAINT_L1_BALL) held.l1 += multiplier;
+                if (set == STO_CONSTRAINT_SIMPLEX) held.lower = 0, pull -= multiplier;
+                const double best = sto_term_minimiser(held, 0, pull);
+                *size += set == STO_CONSTRAINT_L2_BALL ? best * best : fabs(best);
+                own_size += set == STO_CONSTRAINT_L2_BALL ? w * w : fabs(w);
+            }
+            sum += sto_term_mismatch(held, w, pull);
+        }
+    }
+    const double limit = pow(problem->settings->radius, set == STO_CONSTRAINT_L2_BALL ? 2 : 1);
+    *size -= limit;
+    return sum + multiplier * (limit - own_size);
+}
+
+/* Every multiplier gives a bound, and the tightest is where the constraint is just met. */
+static double constrained_mismatch(const evaluation *job) {
+    double excess, high = 1e-30;
+    while (weights_mismatch(job, high, &excess), excess > 0 && high < 1e200) high *= 1024;
+    double low = 0;
+    while (job->problem->settings->constraint == STO_CONSTRAINT_SIMPLEX && low > -1e200 &&
+           (weights_mismatch(job, low, &excess), excess < 0)) {
+        low = 1024 * low - 1e-30;
+    }
+    for (int halving = 0; halving < 60; halving++) {
+        const double middle = (low + high) / 2;
+        weights_mismatch(job, middle, &excess);
+        *(excess > 0 ? &low : &high) = middle;
+    }
+    return weights_mismatch(job, high, &excess);
+}
+
+static void rows_mismatch(void *context, int part, int parts) {
+    evaluation *job = context;
+    const sto_problem *problem = job->problem;
+    const sto_span span = sto_share(problem->rows.count, part, parts);
+    double sum = 0;
+    for (int64_t i = span.begin; i < span.end; i++) {
+        const int64_t at = i * problem->outputs;
+        sum += problem->share[i] *
+               sto_loss_mismatch(&problem->loss, problem->y[i], job->scores + at, job->dual.slopes + at, job->scale);
+    }
+    job->sums[part] = sum;
+}
+
+double sto_duality_gap(const sto_problem *problem, const double *weights, const double *scores, sto_dual_point dual) {
+    evaluation job = {.problem = problem, .weights = weights, .scores = scores, .dual = dual, .scale = 1};
+    job.noise = 8 * DBL_EPSILON * root_mean_square(problem, dual.slopes);
+    double gap, unused;
+    if (problem->settings->constraint != STO_CONSTRAINT_NONE) {
+        gap = constrained_mismatch(&job);
+    } else {
+        job.scale = feasible_scale(&job);
+        gap = job.scale > 0 ? weights_mismatch(&job, 0, &unused) : INFINITY;
+    }
+    if (isinf(gap) || (dual.at_scores && job.scale == 1)) return gap;
+
+    const int parts =
+        (int)sto_imin(MOST_PARTS, sto_pool_parts(problem->pool, (double)sto_score_count(problem), ROWS_PER_THREAD));
+    sto_pool_run(problem->pool, parts, rows_mismatch, &job);
+    for (int part = 0; part < parts; part++) gap += job.sums[part];
+    return gap;
+}
+
+double sto_rounding_error(const sto_problem *problem, const double *weights, const double *slopes, double objective) {
+    double size = 0;
+    for (int64_t j = 0; j <= problem->features; j++) {
+        for (int64_t k = 0; k < problem->outputs; k++) {
+            size += sto_mean_square(problem->columns[j]) * sto_square(weights[j * problem->outputs + k]);
+        }
+    }
+    /* The error in a score. It moves a loss by its slope, or at a kink or a minimum by a step along the loss. */
+    const double error = 2 * DBL_EPSILON * sqrt(size);
+    const sto_loss *loss = &problem->loss;
+    const bool kinked = loss->family == STO_PIECEWISE && loss->softness == 0;
+    const double curvature = loss->family == STO_POISSON ? sto_mean_label(problem) : loss->family == STO_PIECEWISE;
+    return 16 * DBL_EPSILON * objective + error * (kinked ? 1 : root_mean_square(problem, slopes) + error * curvature) +
+           (loss->family == STO_POISSON ? 2 * DBL_EPSILON * curvature : 0);
+}

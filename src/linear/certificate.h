@@ -1,0 +1,28 @@
+/* The duality gap: a proven bound on how far an objective is above the optimum.
+ *
+ * For any slopes a with Σ share·a = 0 (if there is an intercept), and G = Σ share·xᵀ·a,
+ *
+ *     objective - dual = Σ shareᵢ·mismatch(zᵢ, aᵢ) + Σ mismatch(wⱼ, -Gⱼ),
+ *
+ * where each mismatch is a Fenchel-Young gap. No term is negative, so nothing cancels. */
+#ifndef STO_LINEAR_CERTIFICATE_H
+#define STO_LINEAR_CERTIFICATE_H
+
+#include "linear/pass.h"
+
+/* Moves slopes into the loss's domain and, if there is an intercept, makes them sum to zero. `scratch` holds two
+ * numbers per output. */
+void sto_make_dual_feasible(const sto_problem *problem, double *slopes, double *scratch);
+
+typedef struct sto_dual_point {
+    const double *slopes, *gradient; /* a and G */
+    bool at_scores;                  /* the slopes are those of the scores, so that the rows' mismatch is 0 */
+} sto_dual_point;
+
+/* Infinite if an unpenalised feature's G is not zero. */
+double sto_duality_gap(const sto_problem *problem, const double *weights, const double *scores, sto_dual_point dual);
+
+/* About how far rounding can move the objective at these weights. */
+double sto_rounding_error(const sto_problem *problem, const double *weights, const double *slopes, double objective);
+
+#endif

@@ -1,0 +1,18 @@
+/* What a solve decides from the data before it starts. */
+#ifndef STO_LINEAR_CHOICE_H
+#define STO_LINEAR_CHOICE_H
+
+#include "linear/solver.h"
+
+/* Whether `auto` goes on to the precision floor, whatever the tolerance. */
+bool sto_is_small(const sto_problem *problem);
+
+sto_solver_maker sto_choose_solver(const sto_problem *problem, sto_solver_id asked_for);
+
+/* Moves `weights`, which are zeros, to `start` if there is one, and inside the bounds. */
+void sto_first_weights(const sto_problem *problem, const double *start, double *weights);
+
+/* Sets the intercepts to about the best for a model with no other weights. */
+void sto_guess_intercepts(const sto_problem *problem, double *weights);
+
+#endif

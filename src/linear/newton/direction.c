@@ -1,0 +1,234 @@
+#include "linear/newton/direction.h"
+
+#include "base/error.h"
+#include "base/random.h"
+#include "linear/newton/active_set.h"
+#include "linear/newton/gram.h"
+
+enum {
+    MOST_UNKNOWNS = 3000, /* in one matrix; factoring it takes about a quarter of a second */
+    FEW_UNKNOWNS = 200,   /* so few that a working set would save nothing */
+    MOST_BLOCK_ENTRIES = 1 << 24,
+    ROWS_PER_THREAD = 20000,
+    MOST_PARTS = 64
+};
+
+/* Costs are counted in what a pass spends on one entry, in which the BLAS does about this many operations. */
+static const double FLOPS_PER_ENTRY = 20;
+
+void sto_director_init(sto_director *director, const sto_problem *problem, sto_arena *arena) {
+    director->chosen = STO_NEW(arena, int64_t, problem->features + 1);
+    director->candidates = STO_NEW(arena, sto_candidate, problem->features + 1);
+    director->totals = STO_NEW(arena, double, problem->outputs *MOST_PARTS);
+    director->curvatures = STO_NEW(arena, float, sto_score_count(problem));
+    sto_secants_init(&director->secants, sto_weight_count(problem), arena);
+    if (!arena->failed) director->movable = sto_movable_features(problem, director->chosen);
+}
+
+void sto_director_release(sto_director *director) {
+    sto_arena_free(&director->hessian.arena);
+    sto_arena_free(&director->woodbury.arena);
+    sto_arena_free(&director->copy.arena);
+}
+
+typedef struct survey {
+    sto_director *director;
+    const sto_local *local;
+    bool remember;
+    double changes[MOST_PARTS];
+} survey;
+
+static void survey_part(void *context, int part, int parts) {
+    survey *job = context;
+    const sto_problem problem = *job->local->problem;
+    const double *slopes = job->local->slopes, smoothing = job->local->smoothing;
+    const sto_span span = sto_share(problem.rows.count, part, parts);
+    float *remembered = job->director->curvatures;
+    double change = 0;
+    for (int64_t k = 0; k < problem.outputs; k++) {
+        double total = 0;
+        for (int64_t i = span.begin; i < span.end; i++) {
+            const double curvature = sto_curvature_at(&problem, slopes, smoothing, i, k);
+            total += problem.share[i] * curvature;
+            change += problem.share[i] * fabsf((float)curvature - remembered[i * problem.outputs + k]);
+            if (job->remember) remembered[i * problem.outputs + k] = (float)curvature;
+        }
+        job->director->totals[part * problem.outputs + k] = total;
+    }
+    job->changes[part] = change;
+}
+
+/* Sets the totals, and returns the share of the curvature that has changed since it was last remembered. */
+static double survey_curvature(sto_director *self, const sto_local *local, bool remember) {
+    const sto_problem *problem = local->problem;
+    survey job = {self, local, remember, {0}};
+    const int parts =
+        (int)sto_imin(MOST_PARTS, sto_pool_parts(problem->pool, (double)sto_score_count(problem), ROWS_PER_THREAD));
+    sto_pool_run(problem->pool, parts, survey_part, &job);
+    double change = 0, total = 1e-300;
+    for (int part = 0; part < parts; part++) change += job.changes[part];
+    for (int64_t k = 0; k < problem->outputs; k++) {
+        for (int part = 1; part < parts; part++) self->totals[k] += self->totals[part * problem->outputs + k];
+        total += self->totals[k];
+    }
+    return change / total;
+}
+
+static double pass_cost(const sto_problem *problem) {
+    const double per_entry =
+        sto_is_dense(problem->rows.format) ? 0.6 + 0.12 * (double)problem->outputs : 1 + 0.5 * (double)problem->outputs;
+    return per_entry * (double)problem->entries + 10 * (double)sto_score_count(problem) + 1e5;
+}
+
+static double factor_cost(double unknowns) { return unknowns * unknowns * (unknowns / 3 / FLOPS_PER_ENTRY + 4); }
+
+/* The cost of adding one row to a Gram matrix of `count` of the chosen features. */
+static double row_cost(const sto_local *local, int64_t count) {
+    const double entries = (double)local->problem->entries / (double)local->problem->rows.count, size = (double)count;
+    if (sto_gram_packs(local->problem, local->chosen, local->count)) return 30 + size * (2 + size / FLOPS_PER_ENTRY);
+    return 30 + entries + sto_square(sto_min(entries, size));
+}
+
+static sto_step_method choose_method(const sto_director *self, const sto_local *local) {
+    const sto_problem *problem = local->problem;
+    const double unknowns = (double)(local->count * problem->outputs), scores = (double)sto_score_count(problem);
+    if (self->single_sweep) return STO_BY_COORDINATES;
+    if (sto_penalties_kink(&problem->penalties)) {
+        const bool affordable = factor_cost(unknowns) <= ldexp(10 * pass_cost(problem) + 5e6, 2 * self->effort);
+        return unknowns <= MOST_UNKNOWNS && affordable ? STO_BY_MATRIX : STO_BY_COORDINATES;
+    }
+    const bool wide = scores <= MOST_UNKNOWNS && unknowns > sto_max(1.5 * scores, 2 * FEW_UNKNOWNS);
+    return wide && (self->effort < 2 || unknowns > MOST_UNKNOWNS) ? STO_BY_WOODBURY : STO_BY_MATRIX;
+}
+
+/* Takes every row when that costs no more than a few passes, and otherwise a sample of about that cost. */
+static sto_hessian_plan plan_hessian(sto_director *self, const sto_local *local, double *passes) {
+    const sto_problem *problem = local->problem;
+    const double outputs = (double)problem->outputs, rows = (double)problem->rows.count,
+                 unknowns = (double)local->count * outputs;
+    const double budget = ldexp(pass_cost(problem), self->effort), pairs = sto_max(outputs * (outputs - 1) / 2, 1);
+    const double exact_cost = pairs * rows * row_cost(local, local->count) + factor_cost(unknowns);
+    self->could_be_exact = unknowns <= MOST_UNKNOWNS;
+    self->exact_passes = exact_cost / pass_cost(problem);
+
+    sto_hessian_plan plan = {.count = local->count, .key = sto_random_key(problem->settings->seed, self->steps)};
+    plan.coupled =
+        self->could_be_exact && (self->want_exact || sto_penalties_kink(&problem->penalties) || outputs == 1 ||
+                                 factor_cost(unknowns) + 4 * pairs * rows <= 10 * budget + 5e6);
+    *passes = self->exact_passes;
+    if (plan.coupled && (self->want_exact || exact_cost <= 1.5 * budget + 1e6)) return plan;
+
+    const double most = sto_min(MOST_UNKNOWNS, sqrt(MOST_BLOCK_ENTRIES / outputs));
+    if (!plan.coupled && !sto_gram_packs(problem, local->chosen, local->count)) {
+        plan.count = (int64_t)sto_min((double)local->count, sto_min(most, cbrt(200 * budget / outputs)));
+    } else if (!plan.coupled) {
+        plan.count = (int64_t)sto_min((double)local->count, most);
+    }
+    const double size = (double)plan.count, per_row = outputs * row_cost(local, plan.count);
+    const double sample =
+        sto_clamp(budget / 2 / per_row, ldexp(8 * size, self->effort), ldexp(1000 * size, self->effort));
+    plan.sample = sample < rows * (plan.coupled ? outputs : 1) ? sample : 0;
+    plan.narrow = plan.sample && plan.count > FEW_UNKNOWNS && self->effort < 2;
+    *passes = (sto_min(sample, rows) * per_row + (plan.coupled ? factor_cost(unknowns) : outputs * factor_cost(size))) /
+              pass_cost(problem);
+    return plan;
+}
+
+static bool same_plan(const sto_director *self, const sto_local *local, sto_hessian_plan plan) {
+    const sto_hessian *hessian = &self->hessian;
+    return self->built && plan.count == hessian->plan.count && plan.coupled == hessian->plan.coupled &&
+           (hessian->plan.sample == 0 || plan.sample == hessian->plan.sample) &&
+           (plan.count < local->count ||
+            memcmp(hessian->features, local->chosen, (size_t)local->count * sizeof(int64_t)) == 0);
+}
+
+/* The dearer a Hessian is, the further the curvature may drift before it is renewed. */
+static sto_status refresh_hessian(sto_director *self, const sto_local *local, double drift, bool *renewed,
+                                  sto_error *error) {
+    double passes;
+    const sto_hessian_plan plan = plan_hessian(self, local, &passes);
+    const bool whole = plan.coupled && !plan.sample;
+    const bool piecewise = local->problem->loss.family == STO_PIECEWISE,
+               cheap = passes * pass_cost(local->problem) < 3e6;
+    const double allowed =
+        whole && (self->want_exact || piecewise || cheap) ? 0 : ldexp(sto_min(0.1 * passes, 0.4), -self->effort);
+    *renewed = !same_plan(self, local, plan) || drift > allowed || (self->want_exact && !piecewise && whole);
+    if (*renewed) {
+        STO_TRY(sto_hessian_build(&self->hessian, local, plan, error));
+        survey_curvature(self, local, true);
+    }
+    self->built = true;
+    self->exact = self->hessian.plan.coupled && !self->hessian.plan.sample && (*renewed || drift == 0);
+    return STO_OK;
+}
+
+static void apply_inverse(void *director, const sto_local *local, double *vector) {
+    const sto_director *self = director;
+    if (self->method == STO_BY_WOODBURY) {
+        sto_woodbury_solve(&self->woodbury, local, vector);
+    } else {
+        sto_hessian_solve(&self->hessian, local, vector);
+    }
+}
+
+static sto_status smooth_step(sto_director *self, const sto_local *local, double drift, double *step,
+                              sto_error *error) {
+    const sto_problem *problem = local->problem;
+    const bool refactor = local->damping != self->factored_damping || problem->penalties.l2 != self->factored_l2;
+    bool renewed = drift > 0 || refactor || !self->woodbury.products;
+    if (self->method == STO_BY_MATRIX) {
+        STO_TRY(refresh_hessian(self, local, drift, &renewed, error));
+        if (renewed || refactor) sto_hessian_factor(&self->hessian, local);
+    } else if (renewed) {
+        STO_TRY(sto_woodbury_factor(&self->woodbury, local, error));
+        survey_curvature(self, local, true);
+        self->built = false;
+    }
+    self->factored_damping = local->damping;
+    self->factored_l2 = problem->penalties.l2;
+    if (self->method == STO_BY_WOODBURY) self->exact = true;
+    if (self->exact || (renewed && drift > 0.2)) sto_secants_clear(&self->secants);
+
+    for (int64_t j = 0; j <= problem->features; j++) {
+        const double l2 = sto_term_of(&problem->penalties, j).l2;
+        for (int64_t at = j * problem->outputs; at < (j + 1) * problem->outputs; at++)
+            step[at] = -(local->gradient[at] + l2 * local->weights[at]);
+    }
+    sto_secants_apply(&self->secants, apply_inverse, self, local, step);
+    return STO_OK;
+}
+
+static sto_status kinked_step(sto_director *self, const sto_local *local, double drift, double *step,
+                              sto_error *error) {
+    const sto_problem *problem = local->problem;
+    memset(step, 0, (size_t)sto_weight_count(problem) * sizeof *step);
+    if (self->method == STO_BY_MATRIX) {
+        bool renewed;
+        STO_TRY(refresh_hessian(self, local, drift, &renewed, error));
+        STO_TRY(sto_active_set_step(&self->hessian, local, step, error));
+    } else {
+        const int most_sweeps = self->single_sweep ? 1 : 30 << sto_imin(self->effort, 4);
+        const uint64_t key = sto_random_key(problem->settings->seed, self->steps);
+        STO_TRY(sto_coordinate_step(&self->copy, local, key, most_sweeps, ldexp(1e-3, -2 * self->effort), step, error));
+    }
+    sto_uncentre(problem, step);
+    return STO_OK;
+}
+
+sto_status sto_director_step(sto_director *director, sto_local *local, double *step, sto_error *error) {
+    const sto_problem *problem = local->problem;
+    const bool kinked = sto_penalties_kink(&problem->penalties);
+    const double drift = survey_curvature(director, local, false);
+    local->totals = director->totals;
+    local->chosen = director->chosen;
+    director->left_out = 0;
+    if (kinked && !director->single_sweep && director->movable * problem->outputs > FEW_UNKNOWNS) {
+        local->count = sto_working_set(local, director->candidates, director->chosen, &director->left_out);
+    } else if (local->count != director->movable) {
+        local->count = sto_movable_features(problem, director->chosen);
+    }
+    director->steps++;
+    director->exact = director->could_be_exact = false;
+    director->method = choose_method(director, local);
+    return (kinked || director->single_sweep ? kinked_step : smooth_step)(director, local, drift, step, error);
+}

@@ -1,0 +1,39 @@
+#include "linear/newton/secants.h"
+
+void sto_secants_init(sto_secants *secants, int64_t size, sto_arena *arena) {
+    *secants = (sto_secants){.size = size, .capacity = size > 500000 ? 6 : STO_MOST_SECANTS};
+    secants->steps = STO_NEW(arena, double, size * secants->capacity);
+    secants->changes = STO_NEW(arena, double, size * secants->capacity);
+}
+
+void sto_secants_add(sto_secants *secants, const sto_local *before, const double *weights, const double *gradient) {
+    const sto_problem *problem = before->problem;
+    const int64_t slot = secants->count++ % secants->capacity;
+    double *step = secants->steps + slot * secants->size, *change = secants->changes + slot * secants->size;
+    for (int64_t j = 0; j <= problem->features; j++) {
+        const double l2 = sto_term_of(&problem->penalties, j).l2;
+        for (int64_t at = j * problem->outputs; at < (j + 1) * problem->outputs; at++) {
+            step[at] = weights[at] - before->weights[at];
+            change[at] = gradient[at] - before->gradient[at] + l2 * step[at];
+        }
+    }
+    secants->products[slot] = sto_inner(step, change, secants->size);
+    if (!(secants->products[slot] > 0)) sto_secants_clear(secants);
+}
+
+void sto_secants_apply(const sto_secants *secants, sto_inverse inverse, void *context, const sto_local *local,
+                       double *vector) {
+    const int64_t size = secants->size, oldest = sto_imax(0, secants->count - secants->capacity);
+    double along[STO_MOST_SECANTS] = {0};
+    for (int64_t pair = secants->count - 1; pair >= oldest; pair--) {
+        const int64_t slot = pair % secants->capacity;
+        along[slot] = sto_inner(secants->steps + slot * size, vector, size) / secants->products[slot];
+        sto_add_scaled(vector, -along[slot], secants->changes + slot * size, size);
+    }
+    inverse(context, local, vector);
+    for (int64_t pair = oldest; pair < secants->count; pair++) {
+        const int64_t slot = pair % secants->capacity;
+        const double back = sto_inner(secants->changes + slot * size, vector, size) / secants->products[slot];
+        sto_add_scaled(vector, along[slot] - back, secants->steps + slot * size, size);
+    }
+}
