@@ -30,6 +30,7 @@ extern "C" {
 #include "stochopt/select.h"
 #include "stochopt/read.h"
 #include "stochopt/store.h"
+#include "stochopt/online.h"
 /* clang-format on */
 
 #ifdef __cplusplus
