@@ -1,7 +1,5 @@
 #include "linear/choice.h"
 
-#include "base/error.h"
-
 bool sto_is_small(const sto_problem *problem) {
     const double rows = (double)problem->rows.count, features = (double)problem->features;
     return rows * features * sto_min(rows, features) <= 1e6;
@@ -64,10 +62,4 @@ void sto_guess_intercepts(const sto_problem *problem, double *weights) {
     }
     for (int64_t i = 0; i < problem->rows.count; i++) intercepts[(int64_t)problem->y[i]] += problem->share[i];
     for (int64_t k = 0; k < problem->outputs; k++) intercepts[k] = log(intercepts[k]);
-}
-
-/* Stands in until the named methods are linked. */
-__attribute__((weak)) sto_status sto_method_new(__attribute__((unused)) const sto_solver_setup *setup,
-                                                __attribute__((unused)) sto_solver **solver, sto_error *error) {
-    return STO_FAIL(error, STO_ERROR_SETTING, "this solver is not available");
 }

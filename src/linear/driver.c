@@ -142,7 +142,7 @@ static sto_status consult_auto(sto_driver *self, sto_error *error) {
 
 /* Judges a method that knows nothing of its own progress. A certificate is worth a pass once the objective slows. */
 static sto_status judge_method(sto_driver *self, sto_offer *offer, int64_t epoch, bool last, sto_error *error) {
-    evaluate(self, offer);
+    if (!offer->scores) evaluate(self, offer);
     if (sto_watch_cancelled(self->problem.watch)) return STO_OK;
     if (!(offer->objective <= RUNAWAY * self->first)) {
         return STO_FAIL(error, STO_ERROR_DIVERGED,
