@@ -7,10 +7,11 @@ typedef enum shape { SMALL, FAT, TALL, SPARSE } shape;
 
 static recipe draw_recipe(uint64_t seed, shape kind) {
     seed_draws(seed * 4 + kind);
-    recipe plan = {.seed = seed, .loss = (loss_kind)(seed % LOSS_KINDS), .binary = false};
+    recipe plan = {.seed = seed, .loss = (loss_kind)(seed % LOSS_KINDS)};
     plan.outputs = draw_chance(0.2) ? 3 : 1;
     plan.rows = (int64_t[]){20, 8, 3000, 1500}[kind] + draw_below((int64_t[]){300, 30, 500, 500}[kind]);
     plan.columns = (int64_t[]){1, 40, 19, 3000}[kind] + draw_below((int64_t[]){12, 20, 6, 2000}[kind]);
+    if (kind == SPARSE && (plan.loss == HINGE || plan.loss == QUANTILE)) plan.rows /= 4; /* for the Newton solve */
     if (kind == SPARSE || draw_chance(0.3)) {
         plan.per_row = 3 + draw_below(6);
         plan.binary = draw_chance(0.3);
