@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
-from scipy.special import xlogy
 
 LOSSES = ("logistic", "hinge", "squared_hinge", "squared", "huber", "quantile", "poisson")
 
@@ -54,7 +53,7 @@ class Problem:
             "squared": lambda: residual**2 / 2,
             "huber": lambda: inner * (np.abs(residual) - inner / 2),
             "quantile": lambda: residual * (self.quantile - (residual < 0)),
-            "poisson": lambda: np.exp(z) - y * z - y + xlogy(y, y),
+            "poisson": lambda: np.exp(z) - y * z - y + y * np.log(np.where(y > 0, y, 1).astype(z.dtype)),
         }[self.loss]().sum(axis=1)
 
     def mean(self, per_row):
