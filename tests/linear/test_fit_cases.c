@@ -281,7 +281,7 @@ TEST(sdca_and_cd_converge_on_their_own_ground) {
         sample problem = sample_of((recipe){8, (loss_kind)(run / 2), 600, 60, .per_row = run % 2 ? 6 : 0});
         problem.l2 = 0.05;
         optimal_fit(&problem, run % 2 ? CSR : DENSE, "solver=sdca");
-        if (problem.loss == HINGE || problem.loss == QUANTILE) continue;
+        if (is_kinked(problem.loss)) continue;
         problem.l2 = 0;
         problem.l1 = 0.005;
         optimal_fit(&problem, run % 2 ? CSR : DENSE, "solver=cd");

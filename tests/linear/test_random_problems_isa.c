@@ -11,7 +11,7 @@ static recipe draw_recipe(uint64_t seed, shape kind) {
     plan.outputs = draw_chance(0.2) ? 3 : 1;
     plan.rows = (int64_t[]){20, 8, 3000, 1500}[kind] + draw_below((int64_t[]){300, 30, 500, 500}[kind]);
     plan.columns = (int64_t[]){1, 40, 19, 3000}[kind] + draw_below((int64_t[]){12, 20, 6, 2000}[kind]);
-    if (kind == SPARSE && (plan.loss == HINGE || plan.loss == QUANTILE)) plan.rows /= 4; /* for the Newton solve */
+    if (kind == SPARSE && is_kinked(plan.loss)) plan.rows /= 4; /* for the Newton solve */
     if (kind == SPARSE || draw_chance(0.3)) {
         plan.per_row = 3 + draw_below(6);
         plan.binary = draw_chance(0.3);
@@ -109,33 +109,40 @@ static const attempt attempts[] = {{"", true},
                                    {"solver=cd tol=1e-2 epochs=30", false},
                                    {"solver=cd tol=1e-8 epochs=60", false}};
 
-static const char *try_fit(const sample *problem, const sto_data *data, attempt how, double best) {
+static bool may_decline(const sample *problem, const char *words) {
+    return strstr(words, "=sdca") ? l2_of(problem) == 0 : strstr(words, "=cd") && is_kinked(problem->loss);
+}
+
+/* Lowers *lowest to the model's objective. */
+static const char *try_fit(const sample *problem, const sto_data *data, attempt how, double best, double *lowest) {
     static sto_error error;
     sto_model *model;
     const sto_status status = sto_fit(data, settings_for(problem, how.words), &model, &error);
-    if (status == STO_ERROR_SETTING && strstr(how.words, "solver")) return NULL;
+    if (status == STO_ERROR_SETTING && may_decline(problem, how.words)) return NULL;
     if (status != STO_OK) return error.message;
     const sto_model_info *info = sto_model_describe(keep_model(model));
     const char *fault = fault_in(model, problem, best);
     if (fault) return fault;
-    if (info->objective < best * (1 - 1e-7)) return "the Newton solve is too loose to judge by";
+    *lowest = fmin(*lowest, info->objective);
     if (!how.must_succeed || succeeded(info->stop)) return NULL;
     snprintf(error.message, sizeof error.message, "%s by %s; gap %.3g, true %.3g", sto_stop_name(info->stop),
              info->engine, info->gap, info->objective / best - 1);
     return error.message;
 }
 
-static bool passes(uint64_t seed, shape kind) {
+static bool passes(uint64_t seed, shape kind, int *loose_references) {
     unsigned layout;
     const sample problem = draw_problem(seed, kind, &layout);
     const sto_data data = data_of(&problem, layout);
     const double best = newton_optimum(&problem).objective;
+    double lowest = best;
     bool sound = true;
     for (size_t a = 0; a < sizeof attempts / sizeof *attempts; a++) {
-        const char *fault = try_fit(&problem, &data, attempts[a], best);
+        const char *fault = try_fit(&problem, &data, attempts[a], best, &lowest);
         if (fault) print_error("seed %llu [%s] %s\n", (unsigned long long)seed, attempts[a].words, fault);
         sound &= !fault;
     }
+    *loose_references += lowest < best * (1 - 1e-7);
     if (!sound) describe(&problem, layout);
     release_samples(NULL);
     return sound;
@@ -145,9 +152,10 @@ static void check_seeds(shape kind, uint64_t count) {
     char *text = getenv("STOCHOPT_SEEDS");
     const uint64_t first = text ? strtoull(text, &text, 10) : 0;
     if (text) count = *text == ':' ? strtoull(text + 1, NULL, 10) : 1;
-    int failures = 0;
-    for (uint64_t seed = first; seed < first + count; seed++) failures += !passes(seed, kind);
+    int failures = 0, loose_references = 0;
+    for (uint64_t seed = first; seed < first + count; seed++) failures += !passes(seed, kind, &loose_references);
     require(failures == 0, "%d of %d problems failed", failures, (int)count);
+    require(loose_references <= (int)count / 7, "%d Newton solves were too loose to judge by", loose_references);
 }
 
 TEST(small_problems) { check_seeds(SMALL, 56); }

@@ -38,12 +38,12 @@ def check(problem, model, best):
         f"{model.stop_reason_} by {model.engine_} after {model.n_iter_} epochs at tol {model.tol}; "
         f"gap {model.gap_:.3g}, true {objective / best - 1:.3g}; objective {objective:.3g}; {problem}"
     )
-    assert ((problem.lower <= coef) & (coef <= problem.upper)).all(), story
-    assert abs(model.objective_ - objective) <= rounding + 1e-10 * objective, story
+    assert ((problem.lower <= coef) & (coef <= problem.upper)).all(), f"out of bounds: {story}"
+    assert abs(model.objective_ - objective) <= rounding + 1e-10 * objective, f"misreported: {story}"
     if model.stop_reason_ != "converged_estimate":
-        assert objective - best <= model.gap_ * best + rounding, story
+        assert objective - best <= model.gap_ * best + rounding, f"gap too low: {story}"
     assert model.stop_reason_ in ("converged", "converged_estimate", "precision_floor"), story
-    assert objective - best <= model.tol * best + rounding, story
+    assert objective - best <= model.tol * best + rounding, f"not within tol: {story}"
     return objective
 
 

@@ -266,7 +266,7 @@ static newton start(const sample *problem) {
 optimum newton_optimum(const sample *problem) {
     newton solver = start(problem);
     optimum best = {.coef = solver.point, .intercept = solver.point + solver.coefs};
-    const bool kinked = problem->loss == HINGE || problem->loss == QUANTILE;
+    const bool kinked = is_kinked(problem->loss);
     const bool needs_barrier = kinked || problem->l1 > 0 || problem->lower || problem->upper;
     const double terms = (double)(solver.size + kinked * problem->rows * problem->outputs);
     best.objective = plain_objective(problem, best.coef, best.intercept);

@@ -1,5 +1,6 @@
 #include "support/reference.h"
 
+#include <float.h>
 #include <stdio.h>
 
 double total_weight(const sample *problem) {
@@ -86,12 +87,26 @@ static bool is_feasible(const sto_model_info *info, const sample *problem) {
     return true;
 }
 
-static const char *complaint(const sto_model *model, double objective, double excess) {
+/* At a kink, an error in a score's last bit passes whole into the loss, however small that is. */
+static double resolution(const sto_model_info *info, const sample *problem) {
+    double sum = 0;
+    for (int64_t at = 0; is_kinked(problem->loss) && at < problem->rows * info->outputs; at++) {
+        const int64_t i = at / info->outputs, k = at % info->outputs;
+        double size = fabs(info->intercept[k]) + 1;
+        for (int64_t e = problem->starts[i]; e < problem->starts[i + 1]; e++) {
+            size += fabs(problem->values[e] * info->coef[k * info->features + problem->indices[e]]);
+        }
+        sum += value_or(problem->weights, i, 1) * size;
+    }
+    return 4 * DBL_EPSILON * sum / total_weight(problem);
+}
+
+static const char *complaint(const sto_model *model, const sample *problem, double objective, double excess) {
     const double rounding = 1e-12;
     const sto_model_info *info = sto_model_describe(model);
     sto_setting_value tol;
     assert_ok(sto_settings_get(sto_model_settings(model), "tol", &tol, &error));
-    if (!(fabs(info->objective - objective) <= 1e-10 * objective)) return "the objective is misreported";
+    if (!(fabs(info->objective - objective) <= 1e-10 * objective + resolution(info, problem))) return "the objective is misreported";
     if (info->stop == STO_STOP_NO_FINITE_OPTIMUM) return "there is a finite optimum";
     if (info->stop == STO_STOP_CONVERGED && !(info->gap <= tol.number)) return "converged with a gap above tol";
     if (succeeded(info->stop) && excess > tol.number + rounding) return "not within tol";
@@ -105,7 +120,7 @@ const char *fault_in(const sto_model *model, const sample *problem, double best)
     if (info->features != problem->columns || info->outputs != problem->outputs) return "the shape is wrong";
     if (!is_feasible(info, problem)) return "a weight is out of bounds";
     const double objective = plain_objective(problem, info->coef, info->intercept), excess = (objective - best) / best;
-    const char *cause = complaint(model, objective, excess);
+    const char *cause = complaint(model, problem, objective, excess);
     if (!cause) return NULL;
     static char text[256];
     snprintf(text, sizeof text, "%s: %s by %s after %lld epochs; gap %.3g, true %.3g; objective %.15g, true %.15g", cause,

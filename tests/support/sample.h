@@ -8,6 +8,7 @@ typedef enum loss_kind { LOGISTIC, HINGE, SQUARED_HINGE, SQUARED, HUBER, QUANTIL
 extern const char *const loss_names[LOSS_KINDS];
 
 static inline bool classifies(loss_kind loss) { return loss <= SQUARED_HINGE; }
+static inline bool is_kinked(loss_kind loss) { return loss == HINGE || loss == QUANTILE; }
 
 typedef struct sample {
     int64_t rows, columns, outputs;
