@@ -77,10 +77,26 @@ bool sto_py_prepare_views(void) {
 
 PyObject *sto_py_view(PyObject *owner, const void *memory, int64_t size) {
     if (!memory) Py_RETURN_NONE;
+    if (!owner) return PyByteArray_FromStringAndSize(memory, size);
     view *fresh = PyObject_New(view, view_type);
     if (!fresh) return NULL;
     fresh->owner = Py_NewRef(owner);
     fresh->memory = (void *)memory;
     fresh->size = size;
     return (PyObject *)fresh;
+}
+
+static int64_t index_size(sto_index_type type) { return type == STO_INT32 ? 4 : 8; }
+
+PyObject *sto_py_view_data(PyObject *owner, const sto_data *data) {
+    const sto_matrix *x = &data->x;
+    const int64_t stride = x->stride ? x->stride : x->columns, item_size = x->type == STO_FLOAT32 ? 4 : 8;
+    const int64_t values = x->row_starts ? x->entries : (x->rows - 1) * stride + x->columns;
+    const int64_t row_bytes = x->rows * (int64_t)sizeof(double);
+    return Py_BuildValue(
+        "LLL(NL)(NL)(NL)NNN", x->rows, x->columns, stride, sto_py_view(owner, x->values, values * item_size), item_size,
+        sto_py_view(owner, x->indices, x->entries * index_size(x->index_type)), index_size(x->index_type),
+        sto_py_view(owner, x->row_starts, (x->rows + 1) * index_size(x->start_type)), index_size(x->start_type),
+        sto_py_view(owner, data->y, row_bytes * (data->targets ? data->targets : 1)),
+        sto_py_view(owner, data->weights, row_bytes), sto_py_view(owner, data->offsets, row_bytes));
 }

@@ -16,6 +16,9 @@
 /* Raises `error`, unless a callback has raised something already. Returns NULL. */
 PyObject *sto_py_raise(const sto_error *error);
 
+/* Takes ownership of `item`. On failure, drops the list. */
+void sto_py_append(PyObject **list, PyObject *item);
+
 /* ---- arrays.c ---- */
 
 /* The arrays that one call has borrowed. Start from {0}; after a failure, later loans give NULL. */
@@ -33,8 +36,10 @@ sto_data sto_py_borrow_data(sto_py_loans *loans, PyObject *data);
 void sto_py_repay(sto_py_loans *loans);
 
 bool sto_py_prepare_views(void);
-/* Writable bytes that belong to `owner`, and keep it alive. NULL memory gives None. */
+/* Writable bytes that belong to `owner`, and keep it alive; with no owner, a copy. NULL memory gives None. */
 PyObject *sto_py_view(PyObject *owner, const void *memory, int64_t size);
+/* The sizes and views of a stochopt._read._Raw. */
+PyObject *sto_py_view_data(PyObject *owner, const sto_data *data);
 
 /* ---- blas.c ---- */
 
@@ -51,10 +56,10 @@ PyObject *sto_py_given_settings(const sto_settings *settings);
 
 /* ---- watch.c ---- */
 
-/* Runs a call without the GIL, while keeping its history, answering Ctrl-C and reporting to `callback`. */
+/* Keeps the history of a long call, answers Ctrl-C and reports to `callback`. */
 typedef struct sto_py_watch {
-    PyObject *callback; /* takes a row of the history, and returns true to stop; or None */
-    PyThreadState *thread;
+    PyObject *callback;    /* takes a row of the history, and returns true to stop; or None */
+    PyThreadState *thread; /* NULL if the GIL is kept */
     sto_settings *settings;
     double *history;
     size_t rows, capacity;
@@ -62,17 +67,21 @@ typedef struct sto_py_watch {
     bool raised;
 } sto_py_watch;
 
-void sto_py_watch_begin(sto_py_watch *watch, sto_settings *settings, PyObject *callback);
+typedef enum sto_py_gil { STO_PY_RELEASE_GIL, STO_PY_KEEP_GIL } sto_py_gil;
+
+void sto_py_watch_begin(sto_py_watch *watch, sto_settings *settings, PyObject *callback, sto_py_gil gil);
 /* Returns the history as bytes, or raises what the call or a callback failed with. */
 PyObject *sto_py_watch_end(sto_py_watch *watch, sto_status status, const sto_error *error);
 
 /* ---- linear.c ---- */
 
+/* A converter for "O&". None gives NULL. */
 int sto_py_to_model(PyObject *capsule, void *model);
 /* Takes ownership, even on failure. */
 PyObject *sto_py_own_model(sto_model *model);
 
 /* Each file's functions. */
-extern PyMethodDef sto_py_settings_methods[], sto_py_linear_methods[], sto_py_select_methods[], sto_py_store_methods[];
+extern PyMethodDef sto_py_settings_methods[], sto_py_linear_methods[], sto_py_select_methods[], sto_py_store_methods[],
+    sto_py_read_methods[], sto_py_optimizer_methods[], sto_py_minimize_methods[];
 
 #endif

@@ -6,7 +6,8 @@ static const char CAPSULE[] = "stochopt.model";
 static void free_model(PyObject *capsule) { sto_model_free(PyCapsule_GetPointer(capsule, CAPSULE)); }
 
 int sto_py_to_model(PyObject *capsule, void *model) {
-    return (*(sto_model **)model = PyCapsule_GetPointer(capsule, CAPSULE)) != NULL;
+    *(sto_model **)model = capsule == Py_None ? NULL : PyCapsule_GetPointer(capsule, CAPSULE);
+    return !PyErr_Occurred();
 }
 
 PyObject *sto_py_own_model(sto_model *model) {
@@ -16,11 +17,11 @@ PyObject *sto_py_own_model(sto_model *model) {
 }
 
 static PyObject *fit(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    PyObject *arrays, *start_capsule, *callback;
+    PyObject *arrays, *callback;
     sto_settings *settings;
-    sto_model *start = NULL, *model = NULL;
-    if (!PyArg_ParseTuple(arguments, "OO&OO", &arrays, sto_py_to_settings, &settings, &start_capsule, &callback) ||
-        (start_capsule != Py_None && !sto_py_to_model(start_capsule, &start))) {
+    sto_model *start, *model = NULL;
+    if (!PyArg_ParseTuple(arguments, "OO&O&O", &arrays, sto_py_to_settings, &settings, sto_py_to_model, &start,
+                          &callback)) {
         return NULL;
     }
     sto_settings_set_start(settings, start);
@@ -30,7 +31,7 @@ static PyObject *fit(PyObject *Py_UNUSED(module), PyObject *arguments) {
     if (!loans.failed) {
         sto_py_watch watch;
         sto_error error;
-        sto_py_watch_begin(&watch, settings, callback);
+        sto_py_watch_begin(&watch, settings, callback, STO_PY_RELEASE_GIL);
         history = sto_py_watch_end(&watch, sto_fit(&data, settings, &model, &error), &error);
     }
     sto_py_repay(&loans);

@@ -15,9 +15,15 @@ PyObject *sto_py_raise(const sto_error *error) {
     return PyErr_Occurred() ? NULL : PyErr_Format(exception_for(error->status), "%s", error->message);
 }
 
+void sto_py_append(PyObject **list, PyObject *item) {
+    if (!item || PyList_Append(*list, item) < 0) Py_CLEAR(*list);
+    Py_XDECREF(item);
+}
+
 static bool fill(PyObject *module) {
-    PyMethodDef *const tables[] = {sto_py_settings_methods, sto_py_linear_methods, sto_py_select_methods,
-                                   sto_py_store_methods, NULL};
+    PyMethodDef *const tables[] = {
+        sto_py_settings_methods, sto_py_linear_methods,    sto_py_select_methods,   sto_py_store_methods,
+        sto_py_read_methods,     sto_py_optimizer_methods, sto_py_minimize_methods, NULL};
     for (int i = 0; tables[i]; i++) {
         if (PyModule_AddFunctions(module, tables[i]) < 0) return false;
     }

@@ -1,4 +1,4 @@
-/* Model files, on disk and as bytes. */
+/* Model files, on disk and as bytes, and the names that they hold. */
 #include "binding.h"
 
 static PyObject *save_model(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -34,9 +34,38 @@ static PyObject *model_from_bytes(PyObject *Py_UNUSED(module), PyObject *stored)
     return sto_py_raise(&error);
 }
 
+static PyObject *feature_name(const sto_model *model, int64_t feature) {
+    const int64_t length = sto_model_feature_name(model, feature, NULL, 0);
+    char *text = PyMem_Malloc((size_t)length + 1);
+    if (!text) return PyErr_NoMemory();
+    sto_model_feature_name(model, feature, text, length + 1);
+    PyObject *name = PyUnicode_FromStringAndSize(text, length);
+    PyMem_Free(text);
+    return name;
+}
+
+static PyObject *feature_names(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    sto_model *model;
+    PyObject *names = sto_py_to_model(capsule, &model) ? PyList_New(0) : NULL;
+    for (int64_t j = 0; names && j < sto_model_describe(model)->features; j++) {
+        sto_py_append(&names, feature_name(model, j));
+    }
+    return names;
+}
+
+/* None for each class if the labels are numbers. */
+static PyObject *class_names(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    sto_model *model;
+    PyObject *names = sto_py_to_model(capsule, &model) ? PyList_New(0) : NULL;
+    for (int64_t k = 0; names && k < sto_model_describe(model)->classes; k++) {
+        const double value = sto_model_describe(model)->class_values[k];
+        sto_py_append(&names, Py_BuildValue("z", sto_model_class_name(model, value)));
+    }
+    return names;
+}
+
 PyMethodDef sto_py_store_methods[] = {
-    {"save_model", save_model, METH_VARARGS, NULL},
-    {"model_to_bytes", model_to_bytes, METH_O, NULL},
-    {"model_from_bytes", model_from_bytes, METH_O, NULL},
-    {0},
+    {"save_model", save_model, METH_VARARGS, NULL},       {"model_to_bytes", model_to_bytes, METH_O, NULL},
+    {"model_from_bytes", model_from_bytes, METH_O, NULL}, {"feature_names", feature_names, METH_O, NULL},
+    {"class_names", class_names, METH_O, NULL},           {0},
 };

@@ -36,21 +36,22 @@ static bool on_progress(const sto_progress *progress, void *user) {
     if (recorded && !reports && fabs(progress->seconds - watch->last_check) < SECONDS_BETWEEN_CHECKS) return false;
     watch->last_check = progress->seconds;
 
-    PyEval_RestoreThread(watch->thread);
+    if (watch->thread) PyEval_RestoreThread(watch->thread);
     if (!recorded) PyErr_NoMemory();
     const bool stop = !PyErr_Occurred() && PyErr_CheckSignals() == 0 && reports && report(watch, progress);
     watch->raised = PyErr_Occurred() != NULL;
-    PyEval_SaveThread();
+    if (watch->thread) PyEval_SaveThread();
     return stop || watch->raised;
 }
 
-void sto_py_watch_begin(sto_py_watch *watch, sto_settings *settings, PyObject *callback) {
+void sto_py_watch_begin(sto_py_watch *watch, sto_settings *settings, PyObject *callback, sto_py_gil gil) {
     sto_settings_set_progress(settings, on_progress, watch);
-    *watch = (sto_py_watch){.callback = callback, .settings = settings, .thread = PyEval_SaveThread()};
+    *watch = (sto_py_watch){.callback = callback, .settings = settings};
+    if (gil == STO_PY_RELEASE_GIL) watch->thread = PyEval_SaveThread();
 }
 
 PyObject *sto_py_watch_end(sto_py_watch *watch, sto_status status, const sto_error *error) {
-    PyEval_RestoreThread(watch->thread);
+    if (watch->thread) PyEval_RestoreThread(watch->thread);
     sto_settings_set_progress(watch->settings, NULL, NULL);
     const Py_ssize_t size = (Py_ssize_t)(watch->rows * FIELDS * sizeof(double));
     PyObject *history = status != STO_OK || PyErr_Occurred()

@@ -1,10 +1,32 @@
 """Stochastic optimisation in C: linear models with a certificate, and fused optimisers."""
 
 from stochopt._core import version as __version__
+from stochopt._dropins import ElasticNet, Lasso, LinearSVC, LogisticRegression, Ridge, SGDClassifier, SGDRegressor
 from stochopt._linear import LinearClassifier, LinearRegressor
+from stochopt._minimize import minimize
+from stochopt._optimizer import Optimizer
+from stochopt._read import load_svmlight, load_table
+from stochopt._store import load
+from stochopt._table import Table
+from stochopt._tuned import LinearClassifierCV, LinearRegressorCV
 
 __all__ = [
+    "ElasticNet",
+    "Lasso",
     "LinearClassifier",
+    "LinearClassifierCV",
     "LinearRegressor",
+    "LinearRegressorCV",
+    "LinearSVC",
+    "LogisticRegression",
+    "Optimizer",
+    "Ridge",
+    "SGDClassifier",
+    "SGDRegressor",
+    "Table",
     "__version__",
+    "load",
+    "load_svmlight",
+    "load_table",
+    "minimize",
 ]

@@ -3,7 +3,8 @@
 import copy
 import os
 import warnings
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -12,9 +13,10 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from stochopt import _core
-from stochopt._input import Array, Data, Labels, Matrix, as_floats, as_matrix, as_targets, per_row
+from stochopt._input import Array, Data, Labels, Matrix, as_floats, as_labels, as_matrix, as_targets, per_row
 from stochopt._model import Model, Prediction, Record
 from stochopt._settings import thread_count
+from stochopt._table import Table
 
 CLASSIFIER_LOSSES = ("logistic", "hinge", "squared_hinge")
 REGRESSOR_LOSSES = ("squared", "huber", "quantile", "poisson")
@@ -33,6 +35,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     _exposed: tuple[Any, Any]
     coef_: Array
     intercept_: Any
+    feature_names_in_: Array
 
     def _loss(self) -> str:
         """Return the library's name for the loss."""
@@ -54,11 +57,15 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self.n_iter_: Any = record.epochs
         self.history_ = model.history
 
-    def _finish_fit(self, x: Any, model: Model) -> None:
+    def _finish_fit(self, x: Any, model: Model) -> Self:
+        if isinstance(x, Table):
+            x._attach_to(model)
+            x = x.X
         if _may_have_names(x) or "feature_names_in_" in vars(self):
             validate_data(self, x, skip_check_array=True, y=model.intercept)
         self._adopt(model)
         self._warn_if_short(model.record)
+        return self
 
     def _warn_if_short(self, record: Record) -> None:
         if record.stop == "epoch_limit":
@@ -67,7 +74,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             message = "found no finite optimum: the data is separable, so add a penalty"
         else:
             return
-        warnings.warn(f"{type(self).__name__} {message}", ConvergenceWarning, stacklevel=4)
+        warnings.warn(f"{type(self).__name__} {message}", ConvergenceWarning, stacklevel=5)
 
     def _is_current(self) -> bool:
         state = vars(self)
@@ -87,7 +94,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             model = copy.copy(self._model)  # keeps the settings and the preparation of raw data
             model.coef[...], model.intercept[...] = coef, intercept
             return model
-        class_values = np.arange(len(getattr(self, "classes_", ())))
+        classes = getattr(self, "classes_", ())
+        class_values = as_labels(classes, len(classes)).values if len(classes) else np.empty(0)
         return Model.from_weights({"loss": self._loss()}, class_values, coef, intercept, Record())
 
     def _start(self, x: Matrix) -> Model | None:
@@ -103,23 +111,25 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             name, expected = type(self).__name__, self.n_features_in_
             raise ValueError(f"X has {x.columns} features, but {name} is expecting {expected} features as input.")
 
-    def _matching_matrix(self, x: Any) -> Matrix:
-        """Convert rows that must have the columns that the model was fitted on."""
-        if _may_have_names(x) or "feature_names_in_" in vars(self):
+    def _check_names(self, x: Any) -> None:
+        if not isinstance(x, Table) and (_may_have_names(x) or "feature_names_in_" in vars(self)):
             validate_data(self, x, reset=False, skip_check_array=True, ensure_2d=False)
-        matrix = as_matrix(x)
-        self._check_width(matrix)
-        return matrix
 
     def _predict(self, x: Any, offset: Any, kind: Prediction) -> Array:
         model = self._current_model()
-        matrix = self._matching_matrix(x)
+        self._check_names(x)
+        matrix, _, offsets = _rows(x, None, offset)
+        self._check_width(matrix)
         threads = thread_count(getattr(self, "n_jobs", None)) if matrix.rows > 1 else 1
-        return model.predict(matrix, per_row(offset, "offset", matrix.rows), kind, threads)
+        return model.predict(matrix, offsets, kind, threads)
+
+    def _portable_model(self) -> Model:
+        """Return the model with the names that only Python knows so far."""
+        return self._current_model()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file that `stochopt.load`, the command and the C library read."""
-        _core.save_model(self._current_model().handle, path)
+        _core.save_model(self._portable_model().handle, path)
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())
@@ -144,22 +154,17 @@ def _may_have_names(x: Any) -> bool:
 
 
 def _is_logistic(classifier: "Classifier") -> bool:
-    return getattr(classifier, "loss", "logistic") in ("logistic", "log_loss") and classifier._has_probabilities
+    return getattr(classifier, "loss", "logistic") in ("logistic", "log_loss")
 
 
 class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
-    _has_probabilities: ClassVar[bool] = True
     classes_: Array
 
-    def _solve(self, data: Data, labels: Labels) -> Model:
-        raise NotImplementedError
-
-    def _fit(self, x: Any, y: Any, sample_weight: Any, offset: Any) -> None:
-        matrix = as_matrix(x)
-        labels = Labels(y, matrix.rows)
-        model = self._solve(with_rows(matrix, labels.values, sample_weight, offset), labels)
+    def _fit(self, solve: Callable[[Data, Labels], Model], x: Any, y: Any, sample_weight: Any, offset: Any) -> Self:
+        data, labels = _labelled_rows(x, y, sample_weight, offset)
+        model = solve(data, labels)
         self.classes_ = labels.classes(model.class_values)
-        self._finish_fit(x, model)
+        return self._finish_fit(x, model)
 
     def decision_function(self, X: Any, offset: Any = None) -> Array:
         """Return each row's score for each class; with two classes, only the later one's."""
@@ -188,20 +193,12 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
 class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
     _several_targets: ClassVar[bool] = True
-    _y_ndim = 1
 
-    def _solve(self, data: Data) -> Model:
-        raise NotImplementedError
-
-    def _fit(self, x: Any, y: Any, sample_weight: Any, offset: Any) -> None:
-        matrix = as_matrix(x)
-        targets = as_targets(y, matrix.rows, self._several_targets)
-        model = self._solve(with_rows(matrix, targets, sample_weight, offset))
-        self._y_ndim = targets.ndim
-        self._finish_fit(x, model)
+    def _fit(self, solve: Callable[[Data], Model], x: Any, y: Any, sample_weight: Any, offset: Any) -> Self:
+        return self._finish_fit(x, solve(_rows_with_targets(x, y, sample_weight, offset, self._several_targets)))
 
     def _shaped(self, model: Model) -> tuple[Array, Any]:
-        if self._y_ndim == 1 and len(model.coef) == 1:
+        if len(model.coef) == 1:
             return model.coef[0], model.intercept[0]
         return model.coef, model.intercept
 
@@ -217,5 +214,35 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         return tags
 
 
-def with_rows(x: Matrix, y: Array, sample_weight: Any, offset: Any) -> Data:
-    return Data(x, y, per_row(sample_weight, "sample_weight", x.rows), per_row(offset, "offset", x.rows))
+def _rows(x: Any, sample_weight: Any, offset: Any) -> tuple[Matrix, Array | None, Array | None]:
+    if isinstance(x, Table):
+        sample_weight = x.sample_weight if sample_weight is None else sample_weight
+        x, offset = x.X, x.offset if offset is None else offset
+    matrix = as_matrix(x)
+    return matrix, per_row(sample_weight, "sample_weight", matrix.rows), per_row(offset, "offset", matrix.rows)
+
+
+def _table_targets(table: Table, y: Any) -> Array:
+    if table._targets is None:
+        raise ValueError("X was read without its labels: pass labelled=True to load_table")
+    if y is not None and y is not table.y:
+        raise ValueError("y must be left out when X is a Table, which has its own; for other labels, pass X.X")
+    return table._targets
+
+
+def _labelled_rows(x: Any, y: Any, sample_weight: Any, offset: Any) -> tuple[Data, Labels]:
+    matrix, weights, offsets = _rows(x, sample_weight, offset)
+    if isinstance(x, Table):
+        labels = as_labels(_table_targets(x, y), matrix.rows)._replace(names=x._class_names)
+    else:
+        labels = as_labels(y, matrix.rows)
+    return Data(matrix, labels.values, weights, offsets), labels
+
+
+def _rows_with_targets(x: Any, y: Any, sample_weight: Any, offset: Any, several: bool) -> Data:
+    matrix, weights, offsets = _rows(x, sample_weight, offset)
+    if isinstance(x, Table):
+        if x._class_names is not None:
+            raise ValueError("y must hold real numbers, but the table's labels are text")
+        y = _table_targets(x, y)
+    return Data(matrix, as_targets(y, matrix.rows, several), weights, offsets)

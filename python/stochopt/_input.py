@@ -1,11 +1,13 @@
 """Arrays as the library takes them. Only shapes and types are checked here: the library checks the values."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.class_weight import compute_class_weight
 
 Array: TypeAlias = NDArray[Any]
 
@@ -70,8 +72,10 @@ def _is_borrowable(x: Array) -> bool:
 def _as_csr(x: Any) -> Matrix:
     if x.ndim != 2 or 0 in x.shape:
         raise ValueError(f"X must have rows and columns, but its shape is {x.shape}")
-    if x.format != "csr":
-        x = checked_sparse(x).tocsr()
+    if x.format in ("csc", "bsr", "coo"):
+        arrays = (x.data, (x.row, x.col)) if x.format == "coo" else (x.data, x.indices, x.indptr)
+        x = _checked(type(x), arrays, x.shape)
+    x = x.tocsr()
     values = _packed(x.data, np.float32) if x.data.dtype == np.float32 else as_floats(x.data, "X")
     indices, starts = _as_indices(x.indices), _as_indices(x.indptr)
     if starts.shape != (x.shape[0] + 1,) or values.ndim != 1 or indices.shape != values.shape:
@@ -88,19 +92,26 @@ def _as_indices(indices: Array) -> Array:
     return _packed(indices, indices.dtype if indices.dtype in _INDICES else np.int64)
 
 
-def checked_sparse(x: Any) -> Any:
-    """Check a matrix before SciPy's routines get it, since they trust its indices."""
+def _checked(kind: Any, arrays: tuple[Any, ...], shape: tuple[int, ...]) -> Any:
+    """Make a matrix that SciPy's routines can be given, since they trust its indices."""
     try:
-        if x.format == "coo":
-            return sp.coo_array((x.data, (x.row, x.col)), x.shape)
-        if x.format in ("csr", "csc", "bsr"):
-            x = type(x)((x.data, x.indices, x.indptr), x.shape)  # the check may replace the arrays
+        x = kind(arrays, shape)
+        if x.format != "coo":
             x.check_format(full_check=True)
-            if (x.indptr[1:] < x.indptr[:-1]).any():  # which it skips when the last is 0
+            if (x.indptr[1:] < x.indptr[:-1]).any():  # which that skips when the last is 0
                 raise ValueError("indptr must not fall")
     except ValueError as error:
         raise ValueError(f"X is malformed: {error}") from None
     return x
+
+
+def with_constant_column(x: Matrix, constant: float) -> Matrix:
+    """Copy `x` with one more column."""
+    column = np.full((x.rows, 1), constant, x.values.dtype if np.float32(constant).item() == constant else np.float64)
+    if x.row_starts is None:
+        return as_matrix(np.hstack([x.values, column]))
+    matrix = _checked(sp.csr_array, (x.values, x.indices, x.row_starts), (x.rows, x.columns))
+    return as_matrix(sp.hstack([matrix, sp.csr_array(column)], "csr"))
 
 
 def per_row(value: Any, name: str, rows: int) -> Array | None:
@@ -133,24 +144,16 @@ def as_targets(y: Any, rows: int, several: bool) -> Array:
     return as_floats(_as_y(y, rows, several), "y")
 
 
-class Labels:
+class Labels(NamedTuple):
     """A classifier's labels as numbers: themselves if float64 holds them, and otherwise their places in `names`."""
 
-    def __init__(self, y: Any, rows: int) -> None:
-        labels = _as_y(y, rows, several=False)
-        self.dtype = labels.dtype
-        self.names: Array | None = None
-        if labels.dtype.kind in "bfc" or (
-            labels.dtype.kind in "iu" and -(2**53) < labels.min() <= labels.max() < 2**53
-        ):
-            self.values = as_floats(labels, "y")
-            _refuse_fractions(self.values[:_LABELS_CHECKED_FIRST])  # before the library makes a class of each
-        else:
-            self.names, self.values = _number(labels)
+    values: Array
+    dtype: np.dtype[Any]
+    names: Array | None = None
 
     def distinct(self) -> Array:
         """Find the class values ahead of the library."""
-        return np.unique(self.values) if self.names is None else np.arange(len(self.names), dtype=float)
+        return np.unique(self.values)
 
     def classes(self, values: Array) -> Array:
         """Turn class values back into labels."""
@@ -161,13 +164,32 @@ class Labels:
             raise ValueError("y holds NaN or infinity")
         return values.astype(self.dtype)
 
+    def weights(self, by_label: Mapping[Any, float], values: Array) -> Array:
+        """List the weights of these class values; 1 where none is given."""
+        classes = self.classes(values)
+        weights: Array = compute_class_weight(dict(by_label), classes=classes, y=classes)
+        if not (np.isfinite(weights) & (weights >= 0)).all():
+            raise ValueError(f"class_weight must hold finite numbers of at least 0, not {by_label!r}")
+        return weights
+
+
+def as_labels(y: Any, rows: int) -> Labels:
+    labels = _as_y(y, rows, several=False)
+    if labels.dtype == object and all(isinstance(label, int | float | np.number | np.bool_) for label in labels):
+        labels = np.array(labels.tolist())
+    if labels.dtype.kind in "bfc" or (labels.dtype.kind in "iu" and -(2**53) < labels.min() <= labels.max() < 2**53):
+        values = as_floats(labels, "y")
+        _refuse_fractions(values[:_LABELS_CHECKED_FIRST])  # before the library makes a class of each
+        return Labels(values, labels.dtype)
+    return _numbered(labels)
+
 
 def _refuse_fractions(values: Array) -> None:
     if (np.floor(values) < values).any():
         raise ValueError("Unknown label type: y is continuous, but a classifier needs whole numbers or text")
 
 
-def _number(labels: Array) -> tuple[Array, Array]:
+def _numbered(labels: Array) -> Labels:
     """Hash the labels, which is much faster than sorting text."""
     items = labels.tolist()
     try:
@@ -176,6 +198,6 @@ def _number(labels: Array) -> tuple[Array, Array]:
             raise TypeError("a label is missing")
     except TypeError as error:
         raise ValueError(f"Unknown label type: y has missing labels, or labels of mixed types ({error})") from None
-    _refuse_fractions(np.array([name for name in names if isinstance(name, float)]))
     places = {name: float(place) for place, name in enumerate(names)}
-    return np.array(names, labels.dtype), np.fromiter(map(places.__getitem__, items), np.float64, len(items))
+    values = np.fromiter(map(places.__getitem__, items), np.float64, len(items))
+    return Labels(values, labels.dtype, np.array(names, labels.dtype))

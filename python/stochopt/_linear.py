@@ -4,14 +4,12 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
-from sklearn.utils.class_weight import compute_class_weight
-
 from stochopt._estimator import CLASSIFIER_LOSSES, REGRESSOR_LOSSES, Classifier, Regressor, one_of
 from stochopt._input import Data, Labels
 from stochopt._model import Model, fit
 from stochopt._settings import seed, thread_count
 
-PASSED_ON = (
+_PASSED_ON = (
     "solver",
     "tol",
     "max_epochs",
@@ -46,7 +44,7 @@ class _Settings:
         if not isinstance(self.options, Mapping | None):
             raise TypeError(f"options must be a dict of settings, not {self.options!r}")
         return {
-            **{name: getattr(self, name) for name in PASSED_ON},
+            **{name: getattr(self, name) for name in _PASSED_ON},
             "n_jobs": thread_count(self.n_jobs),
             "random_state": seed(self.random_state),
             **(self.options or {}),
@@ -75,8 +73,7 @@ class ClassifierSettings(_Settings, Classifier):
     def _parameters(self, labels: Labels) -> dict[str, Any]:
         parameters = {"loss": self._loss(), **self._shared_parameters()}
         if isinstance(self.class_weight, Mapping):
-            classes = labels.classes(labels.distinct())
-            parameters["class_weight"] = compute_class_weight(dict(self.class_weight), classes=classes, y=classes)
+            parameters["class_weight"] = labels.weights(self.class_weight, labels.distinct())
         elif one_of("class_weight, if not a dict,", self.class_weight, (None, "balanced")):
             parameters["balanced"] = True
         return parameters
@@ -115,10 +112,9 @@ class LinearClassifier(_Penalty, ClassifierSettings):
     def _solve(self, data: Data, labels: Labels) -> Model:
         return fit(data, self._penalty() | self._parameters(labels), self._start(data.x), self.verbose)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> Self:
         """Fit the model. `offset` is added to each row's score."""
-        self._fit(X, y, sample_weight, offset)
-        return self
+        return self._fit(self._solve, X, y, sample_weight, offset)
 
 
 @dataclass(eq=False, repr=False)
@@ -132,7 +128,6 @@ class LinearRegressor(_Penalty, RegressorSettings):
     def _solve(self, data: Data) -> Model:
         return fit(data, self._penalty() | self._parameters(), self._start(data.x), self.verbose)
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> Self:
         """Fit the model. `offset` is added to each row's score, as the logarithm of an exposure is for Poisson."""
-        self._fit(X, y, sample_weight, offset)
-        return self
+        return self._fit(self._solve, X, y, sample_weight, offset)

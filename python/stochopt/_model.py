@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -13,6 +13,8 @@ import numpy as np
 from stochopt import _core
 from stochopt._input import Array, Data, Matrix
 from stochopt._settings import Scope, new_settings, parameters_of
+
+SUCCESSES = ("converged", "converged_estimate", "precision_floor")
 
 _HISTORY = np.dtype([(name, np.float64) for name in ("part", "epoch", "objective", "gap", "seconds")])
 
@@ -44,7 +46,7 @@ class Record(NamedTuple):
 class Model:
     """Owns a sto_model. The arrays are views of its memory."""
 
-    def __init__(self, handle: _core.Model, history: bytes = b"") -> None:
+    def __init__(self, handle: _core.Model, history: Any = b"") -> None:
         classes, coef, intercept, record = _core.describe(handle)
         self.handle = handle
         self.class_values = np.frombuffer(classes or b"")
@@ -55,11 +57,26 @@ class Model:
 
     @staticmethod
     def from_weights(
-        parameters: Mapping[str, Any], class_values: Array, coef: Array, intercept: Array, record: Record
+        parameters: Mapping[str, Any], class_values: Array, coef: Array, intercept: Array, record: Record, history: Any = b""
     ) -> Model:
         shape = (len(class_values), *coef.shape)
         arrays = (np.ascontiguousarray(array, np.float64) for array in (class_values, coef, intercept))
-        return Model(_core.new_model(new_settings(parameters, ANY_FIT), shape, *arrays, record))
+        return Model(_core.new_model(new_settings(parameters, Scope.FIT), shape, *arrays, record), history)
+
+    @staticmethod
+    def stacked(parts: Sequence[Model], class_values: Array) -> Model:
+        """Join separate fits of one output each. The record is that of the worst."""
+        records = [part.record for part in parts]
+        record = max(records, key=lambda record: (record.stop not in SUCCESSES, record.gap))._replace(
+            objective=sum(record.objective for record in records),
+            gap=max(record.gap for record in records),
+            epochs=max(record.epochs for record in records),
+        )
+        history = np.concatenate([part.history for part in parts])
+        history["part"] = np.repeat(range(len(parts)), [len(part.history) for part in parts])
+        coef, intercept = np.vstack([part.coef for part in parts]), np.hstack([part.intercept for part in parts])
+        shared = {name: value for name, value in parts[0].parameters().items() if name != "l2"}
+        return Model.from_weights(shared, class_values, coef, intercept, record, history)
 
     @staticmethod
     def from_bytes(stored: bytes, history: bytes = b"") -> Model:
@@ -72,13 +89,13 @@ class Model:
         """Return the settings that the fit was given."""
         return parameters_of(_core.model_settings(self.handle))
 
+    def column_names(self) -> list[str] | None:
+        return None
+
     def predict(self, x: Matrix, offsets: Array | None, kind: Prediction, threads: int) -> Array:
         out = np.empty((x.rows, _core.prediction_width(self.handle, kind)))
         _core.predict(self.handle, x, offsets, kind, threads, out)
         return out
-
-
-ANY_FIT = Scope.FIT | Scope.TUNE | Scope.ONLINE | Scope.READ
 
 
 def as_history(rows: bytes) -> Array:

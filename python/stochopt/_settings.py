@@ -32,24 +32,29 @@ _TABLE = _core.setting_table()
 _LIBRARY_NAMES = {
     "batch_size": "batch",
     "class_weight": "class_weights",
+    "cv": "folds",
     "fit_intercept": "intercept",
     "max_epochs": "epochs",
     "max_iter": "epochs",
     "n_jobs": "threads",
+    "penalties": "grid",
     "random_state": "seed",
 }
+
+
+def is_setting(name: str, scope: int) -> bool:
+    return bool(_TABLE.get(_LIBRARY_NAMES.get(name, name), (0, 0))[1] & scope)
 
 
 def new_settings(values: Mapping[str, Any], scope: int) -> _core.Settings:
     """Make settings for the calls in `scope`. None leaves a setting at its default."""
     converted = {}
     for name, value in values.items():
-        key = _LIBRARY_NAMES.get(name, name)
         if value is not None:
-            kind, scopes = _TABLE.get(key, (0, 0))
-            if not scopes & scope:
+            if not is_setting(name, scope):
                 raise ValueError(f"there is no setting called '{name}' here")
-            converted[key] = _convert(name, value, kind)
+            key = _LIBRARY_NAMES.get(name, name)
+            converted[key] = _convert(name, value, _TABLE[key][0])
     try:
         return _core.new_settings(converted)
     except ValueError as error:
