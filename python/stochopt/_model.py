@@ -57,7 +57,12 @@ class Model:
 
     @staticmethod
     def from_weights(
-        parameters: Mapping[str, Any], class_values: Array, coef: Array, intercept: Array, record: Record, history: Any = b""
+        parameters: Mapping[str, Any],
+        class_values: Array,
+        coef: Array,
+        intercept: Array,
+        record: Record,
+        history: Any = b"",
     ) -> Model:
         shape = (len(class_values), *coef.shape)
         arrays = (np.ascontiguousarray(array, np.float64) for array in (class_values, coef, intercept))

@@ -69,7 +69,8 @@ class Optimizer:
 
     def _row(self, index: int, gradient: Any, rows: Any) -> Row:
         array, state = self.parameters[index], self.state[index]
-        shape, order, sparse = array.shape, "C" if array.flags.c_contiguous else "F", ()
+        shape, order = array.shape, "C" if array.flags.c_contiguous else "F"
+        sparse: tuple[Any, ...] = ()
         if rows is not None:
             sparse = _sparse_part(array, rows)
             shape = (sparse[1], *shape[1:])

@@ -157,7 +157,7 @@ class _Source:
     def readinto(self, buffer: memoryview) -> int:
         with buffer:  # it is the library's, so a traceback must not keep it
             try:
-                return self._reads.send(buffer)
+                return int(self._reads.send(buffer))
             except Exception as error:
                 error.add_note(f"while reading {self.name}")
                 raise

@@ -55,7 +55,9 @@ class _Search:
         try:
             runs = [_row_numbers(rows, data.x.rows) for training, held_out in splits for rows in (training, held_out)]
         except (TypeError, IndexError) as error:
-            raise TypeError(f"cv must be a count, a splitter, or pairs of training and held-out rows: {error}") from None
+            raise TypeError(
+                f"cv must be a count, a splitter, or pairs of training and held-out rows: {error}"
+            ) from None
         if not runs or not all(map(len, runs)):
             raise ValueError("cv must give at least one fold, each with training rows and held-out rows")
         return np.concatenate(runs), np.array([len(run) for run in runs], np.int64), len(runs) // 2
@@ -66,7 +68,7 @@ def _is_count(value: Any) -> bool:
 
 
 def _row_numbers(rows: Any, count: int) -> Array:
-    return np.arange(count, dtype=np.int64)[rows].ravel()
+    return np.ravel(np.arange(count, dtype=np.int64)[rows])
 
 
 @dataclass(eq=False, repr=False)

@@ -59,7 +59,9 @@ class _Table:
     def add_sparse(self, method: Method, counter: Any, parameter: Any, gradient: Any, states: list[Any]) -> None:
         """Update only the gradient's rows, where the tensors allow it."""
         is_plain = all(
-            tensor.is_contiguous() and tensor.is_cpu and (tensor.dtype, tensor.shape) == (gradient.dtype, gradient.shape)
+            tensor.is_contiguous()
+            and tensor.is_cpu
+            and (tensor.dtype, tensor.shape) == (gradient.dtype, gradient.shape)
             for tensor in (parameter, *states)
         )
         if not is_plain or gradient.sparse_dim() != 1 or gradient.dtype not in _ITEM_SIZES:

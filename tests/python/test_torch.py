@@ -1,0 +1,197 @@
+"""stochopt.torch against torch.optim. `make test-torch` installs PyTorch and runs these."""
+
+import copy
+import itertools
+import subprocess
+import sys
+
+import pytest
+
+torch = pytest.importorskip("torch")
+fused = pytest.importorskip("stochopt.torch")
+
+METHODS = [
+    ("Adam", {}),
+    ("Adam", {"amsgrad": True, "weight_decay": 0.1, "maximize": True, "betas": (0.5, 0.6)}),
+    ("AdamW", {}),
+    ("Adagrad", {}),
+    ("Adagrad", {"lr_decay": 0.3, "weight_decay": 0.1, "initial_accumulator_value": 0.5}),
+    ("SGD", {"weight_decay": 0.1}),
+    ("SGD", {"momentum": 0.9, "dampening": 0.3}),
+    ("SGD", {"momentum": 0.9, "nesterov": True, "weight_decay": 0.1}),
+]
+
+
+def parameters(dtype=torch.float64):
+    torch.manual_seed(0)
+    tensors = [
+        torch.randn(37, dtype=dtype),
+        torch.randn(2, 3, 4, 5, dtype=dtype).to(memory_format=torch.channels_last),
+        torch.randn(6, 8, dtype=dtype)[:, ::2],
+        torch.randn((), dtype=dtype),
+        torch.randn(0, dtype=dtype),
+    ]
+    return [tensor.requires_grad_() for tensor in tensors]
+
+
+def train(optimizer, steps, scheduler=None):
+    """Take steps on seeded, contiguous gradients. The first parameter has none on odd steps."""
+    for t in steps:
+        torch.manual_seed(t)
+        for index, parameter in enumerate(all_of(optimizer)):
+            parameter.grad = None if index == 0 and t % 2 else torch.randn(parameter.shape, dtype=parameter.dtype)
+        optimizer.step()
+        if scheduler:
+            scheduler.step()
+    return all_of(optimizer)
+
+
+def all_of(optimizer):
+    return [parameter for group in optimizer.param_groups for parameter in group["params"]]
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.complex128])
+@pytest.mark.parametrize(("name", "options"), METHODS)
+def test_matches_pytorch(name, options, dtype):
+    def run(module):
+        first, *others = parameters(dtype)
+        groups = [{"params": [first], "lr": 0.2}, {"params": others}]
+        return train(getattr(module, name)(groups, lr=0.05, **options), range(1, 9))
+
+    torch.testing.assert_close(run(fused), run(torch.optim))
+
+
+@pytest.mark.parametrize(("name", "options"), [("AdamW", {}), ("SGD", {"momentum": 0.9})])
+def test_follows_a_scheduler_of_rate_and_momentum(name, options):
+    def run(module):
+        optimizer = getattr(module, name)(parameters(), **options)
+        return train(optimizer, range(9), torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.3, total_steps=10))
+
+    torch.testing.assert_close(run(fused), run(torch.optim))
+
+
+@pytest.mark.parametrize(("first", "second"), [(fused, torch.optim), (torch.optim, fused)])
+@pytest.mark.parametrize(("name", "options"), METHODS)
+def test_state_dict_crosses_over(name, options, first, second):
+    begun = getattr(first, name)(parameters(), **options)
+    resumed = getattr(second, name)(train(begun, range(3)), **options)
+    resumed.load_state_dict(copy.deepcopy(begun.state_dict()))
+    unbroken = getattr(torch.optim, name)(parameters(), **options)
+    torch.testing.assert_close(train(resumed, range(3, 6)), train(unbroken, range(6)))
+
+
+def test_deep_copy_goes_on_alone():
+    optimizer = fused.Adam(parameters())
+    train(optimizer, range(2))
+    twin = copy.deepcopy(optimizer)
+    torch.testing.assert_close(train(twin, range(2, 4)), train(optimizer, range(2, 4)), rtol=0, atol=0)
+
+
+def test_follows_replaced_storage_and_state():
+    def run(module):
+        optimizer = module.Adam(parameters())
+        for parameter in train(optimizer, range(2)):
+            parameter.data = parameter.data * 2
+            optimizer.state[parameter]["exp_avg"] = torch.ones_like(parameter)
+        return train(optimizer, range(2, 4))
+
+    torch.testing.assert_close(run(fused), run(torch.optim))
+
+
+@pytest.mark.filterwarnings("ignore:Sparse invariant")
+@pytest.mark.parametrize(("name", "options"), [("Adagrad", {"lr_decay": 0.5}), ("SGD", {}), ("SGD", {"momentum": 0.5})])
+def test_sparse_embedding(name, options):
+    def run(module):
+        torch.manual_seed(0)
+        embedding = torch.nn.Embedding(10, 3, sparse=True)
+        optimizer = getattr(module, name)(embedding.parameters(), lr=0.1, **options)
+        for words in ([7, 1, 7], [], [2, 1]):
+            optimizer.zero_grad()
+            embedding(torch.tensor(words, dtype=torch.long)).square().sum().backward()
+            optimizer.step()
+        return embedding.weight
+
+    torch.testing.assert_close(run(fused), run(torch.optim))
+
+
+def test_bfloat16_is_stepped_in_float32():
+    ours, theirs = (train(module.Adam(parameters(torch.bfloat16), lr=0.1), range(3)) for module in (fused, torch.optim))
+    torch.testing.assert_close(ours, theirs, atol=0.03, rtol=0.02)
+
+
+def test_closure_and_hooks():
+    x = torch.ones(1, requires_grad=True)
+    optimizer, seen = fused.SGD([x], lr=0.25), []
+    optimizer.register_step_pre_hook(lambda *_: seen.append(x.item()))
+    optimizer.register_step_post_hook(lambda *_: seen.append(x.item()))
+
+    def closure():
+        loss = x.square().sum()
+        loss.backward()
+        return loss
+
+    with torch.no_grad():
+        assert optimizer.step(closure).item() == 1
+    assert seen == [1, 0.5]
+
+
+def test_autograd_sees_the_write():
+    x = torch.ones(3, requires_grad=True)
+    loss = x.square().sum()
+    loss.backward(retain_graph=True)
+    fused.SGD([x]).step()
+    with pytest.raises(RuntimeError, match="inplace"):
+        loss.backward()
+
+
+def test_grad_scaler_unscales_even_with_fused():
+    x = torch.ones(1, requires_grad=True)
+    optimizer, scaler = fused.SGD([x], lr=0.25, fused=True), torch.amp.GradScaler("cpu")
+    scaler.scale(x.square().sum()).backward()
+    scaler.step(optimizer)
+    assert x.item() == 0.5
+
+
+@pytest.mark.parametrize("count", [2**24, 2**31 - 1])
+def test_large_step_counts_rise(count):
+    optimizer = fused.Adam(parameters())
+    state = optimizer.state[train(optimizer, [0])[0]]
+    state["step"].fill_(count)
+    train(optimizer, [2])
+    assert state["step"].item() == count + 1
+
+
+def test_refuses_what_c_cannot_reach():
+    elsewhere = torch.ones(3, device="meta", requires_grad=True)
+    with pytest.raises(ValueError, match="CPU"):
+        train_once(fused.Adam([elsewhere]))
+    with pytest.raises(ValueError, match="differentiable"):
+        train_once(fused.Adam(parameters(), differentiable=True))
+    optimizer = fused.Adam(parameters())
+    optimizer.state[train_once(optimizer)[0]]["exp_avg"] = torch.zeros(2, dtype=torch.float64)
+    with pytest.raises(ValueError, match="shape"):
+        train_once(optimizer)
+
+
+def train_once(optimizer):
+    for parameter in all_of(optimizer):
+        parameter.grad = torch.ones_like(parameter)
+    optimizer.step()
+    return all_of(optimizer)
+
+
+THREADED_WORK = """
+import numpy as np, sklearn.cluster, stochopt.torch
+x = np.random.default_rng(0).standard_normal((20000, 50))
+sklearn.cluster.KMeans(3, n_init=1, max_iter=3).fit(x)
+w = torch.randn(600, 600, requires_grad=True)
+(w @ w).sum().backward()
+stochopt.torch.Adam([w]).step()
+print(stochopt.LinearClassifier(n_jobs=2).fit(x, x[:, 0] > x[:, 1] ** 3).stop_reason_)
+"""
+
+
+@pytest.mark.parametrize("order", map(", ".join, itertools.permutations(["stochopt", "sklearn", "torch"])))
+def test_thread_pools_live_together(order):
+    run = subprocess.run([sys.executable, "-c", f"import {order}{THREADED_WORK}"], capture_output=True, text=True)
+    assert run.stdout.strip() in ("converged", "precision_floor"), run.stderr
