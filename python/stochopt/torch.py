@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch.optim.optimizer import _global_optimizer_post_hooks, _global_optimizer_pre_hooks
 
 from stochopt._settings import Scope
 from stochopt._stepper import Method, Row, Stepper
@@ -125,8 +126,7 @@ class _Fused:
             self._threads, self._handle = threads, Stepper(Method({"threads": threads}, Scope.OPTIMIZER))
         return self._handle
 
-    def step(self, closure: Callable[[], Any] | None = None) -> Any:
-        """Update every parameter that has a gradient. Return what `closure` does, which is called first."""
+    def _step(self, closure: Callable[[], Any] | None = None) -> Any:
         loss = None
         if closure is not None:
             with torch.enable_grad():
@@ -142,6 +142,25 @@ class _Fused:
         self._stepper().step(table.rows)
         table.finish()
         return loss
+
+    _observed_step = torch.optim.Optimizer.profile_hook_step(_step)
+
+    def step(self, closure: Callable[[], Any] | None = None) -> Any:
+        """Update every parameter that has a gradient. Return what `closure` does, which is called first."""
+        return self._observed_step(closure=closure) if _is_observed(self) else self._step(closure)
+
+    # PyTorch would wrap `step` for hooks and the profiler, which costs as much as a small step even with neither.
+    step.hooked = True  # type: ignore[attr-defined]
+
+
+def _is_observed(optimizer: Any) -> Any:
+    return (
+        optimizer._optimizer_step_pre_hooks
+        or optimizer._optimizer_step_post_hooks
+        or _global_optimizer_pre_hooks
+        or _global_optimizer_post_hooks
+        or torch.autograd._profiler_enabled()
+    )
 
 
 def _counter(state: dict[str, Any]) -> Any:

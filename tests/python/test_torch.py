@@ -135,6 +135,12 @@ def test_closure_and_hooks():
     assert seen == [1, 0.5]
 
 
+def test_the_profiler_sees_a_step():
+    with torch.profiler.profile() as profile:
+        train(fused.Adam(parameters()), [0])
+    assert "Optimizer.step#Adam.step" in [event.name for event in profile.events()]
+
+
 def test_autograd_sees_the_write():
     x = torch.ones(3, requires_grad=True)
     loss = x.square().sum()
@@ -191,7 +197,7 @@ print(stochopt.LinearClassifier(n_jobs=2).fit(x, x[:, 0] > x[:, 1] ** 3).stop_re
 """
 
 
-@pytest.mark.parametrize("order", map(", ".join, itertools.permutations(["stochopt", "sklearn", "torch"])))
+@pytest.mark.parametrize("order", list(map(", ".join, itertools.permutations(["stochopt", "sklearn", "torch"]))))
 def test_thread_pools_live_together(order):
     run = subprocess.run([sys.executable, "-c", f"import {order}{THREADED_WORK}"], capture_output=True, text=True)
     assert run.stdout.strip() in ("converged", "precision_floor"), run.stderr

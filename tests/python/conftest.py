@@ -1,0 +1,10 @@
+import numpy as np
+import pytest
+
+
+@pytest.fixture
+def rows():
+    """200 rows of 5 normal columns, with noisy amounts that depend on all but the last."""
+    rng = np.random.default_rng(0)
+    x = rng.standard_normal((200, 5))
+    return x, x @ [1, -1, 0.5, 0.25, 0] + 0.7 + rng.standard_normal(200)
