@@ -1,26 +1,28 @@
 # Each target does its own set-up on Debian. Everything that is built goes under build/.
 #
-#   make          the libraries and the command, in build/release
-#   make demo     train on demo/penguins.csv
-#   make test     lint, then the C tests under ASan and UBSan, then the tests of the command and of Python
-#   make lint     clang-format, clang-tidy, ruff and mypy
-#   make bench    every benchmark, or those in BENCHMARKS
+#   make             the libraries and the command, in build/release
+#   make demo        train on demo/penguins.csv
+#   make test        lint, then the C tests under ASan and UBSan, then the tests of the command and of Python
+#   make test-torch  the tests that need PyTorch, which is too large to install for every run
+#   make lint        clang-format, clang-tidy, ruff and mypy
+#   make bench       every benchmark, or those in BENCHMARKS
 
 BUILD_PACKAGES := gcc libc6-dev cmake ninja-build pkgconf libopenblas-pthread-dev libjansson-dev \
                   zlib1g-dev libbz2-dev liblzma-dev libzstd-dev
-TEST_PACKAGES := clang-format clang-tidy libcmocka-dev python3-dev python3-venv zstd
+TEST_PACKAGES := clang-format clang-tidy libcmocka-dev python3-dev python3-venv git zstd
 BENCH_PACKAGES := python3-dev python3-venv liblinear-tools dataset-fashion-mnist time
 
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 VENV := build/venv
 C_FILES = $(shell find $(wildcard bench cli examples include python src tests) -name '*.[ch]')
+TIDY := xargs -P $(JOBS) -n 4 clang-tidy --quiet -p
 # A benchmark is a script in bench/ that runs as a program.
 BENCHMARKS = $(shell grep -l __main__ bench/*.py)
 
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 export PYTHONDONTWRITEBYTECODE := 1
 
-.PHONY: all demo test lint bench clean checked-tree package build-packages test-packages bench-packages
+.PHONY: all demo test lint bench test-torch clean checked-tree binding-tree package build-packages test-packages bench-packages
 .NOTPARALLEL:
 
 all: build-packages
@@ -36,15 +38,19 @@ test: lint package
 	ctest --test-dir build/checked --parallel $(JOBS) --output-on-failure --no-tests=error
 	$(VENV)/bin/pytest --numprocesses $(JOBS) tests/cli tests/python tests/reference
 
-lint: checked-tree $(VENV)/test.installed
+test-torch: build-packages test-packages $(VENV)/test.installed $(VENV)/torch.installed package
+	$(VENV)/bin/pytest tests/python/test_torch.py
+
+lint: checked-tree binding-tree $(VENV)/test.installed
 	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/mypy
-	@echo clang-tidy; printf '%s\n' $(filter %.c,$(C_FILES)) | xargs -P $(JOBS) -n 4 clang-tidy --quiet -p build/checked
+	@echo clang-tidy; echo $(filter-out python/%,$(filter %.c,$(C_FILES))) | $(TIDY) build/checked
+	@echo $(filter python/%.c,$(C_FILES)) | $(TIDY) build/binding
 
 bench: export STOCHOPT_BUILD := $(CURDIR)/build/bench
-bench: build-packages bench-packages $(VENV)/bench.installed package
+bench: build-packages bench-packages $(VENV)/bench.installed $(VENV)/torch.installed package
 	cmake -S . -B build/bench -G Ninja --log-level=WARNING -DSTOCHOPT_BENCH=ON
 	cmake --build build/bench
 	@failed=; for script in $(BENCHMARKS); do \
@@ -58,6 +64,9 @@ checked-tree: build-packages test-packages
 	cmake -S . -B build/checked -G Ninja --log-level=WARNING -DSTOCHOPT_TESTS=ON -DSTOCHOPT_BENCH=ON \
 	    -DSTOCHOPT_WERROR=ON -DSTOCHOPT_SANITIZE=address,undefined -DCMAKE_BUILD_TYPE=Release \
 	    -DCMAKE_C_FLAGS_RELEASE='-O1 -g1'
+
+binding-tree: build-packages test-packages
+	cmake -S . -B build/binding -G Ninja --log-level=WARNING -DSTOCHOPT_PYTHON=ON -DSTOCHOPT_WERROR=ON
 
 package: | $(VENV)/bin/pip
 	$(VENV)/bin/pip install --quiet .

@@ -28,7 +28,7 @@ static uint64_t checksum_of(const section_head *head) {
     return sto_checksum(head + 1, (size_t)head->size, sto_checksum(head->tag, TAG, 0));
 }
 
-void sto_container_begin(sto_packer *file, const sto_format *format) {
+void sto_container_begin(sto_packer *file, const sto_file_format *format) {
     file_head head = {.version = format->version};
     memcpy(head.magic, MAGIC, TAG);
     memcpy(head.kind, format->kind, TAG);
@@ -54,11 +54,11 @@ void sto_container_end(sto_packer *file) {
     if (!file->failed) ((file_head *)file->bytes)->size = file->size;
 }
 
-static bool has_kind(const file_head *head, size_t size, const sto_format *format) {
+static bool has_kind(const file_head *head, size_t size, const sto_file_format *format) {
     return size >= sizeof *head && memcmp(head->magic, MAGIC, TAG) == 0 && memcmp(head->kind, format->kind, TAG) == 0;
 }
 
-static sto_status read_stream(FILE *stream, const sto_format *format, sto_packer *file, sto_error *error) {
+static sto_status read_stream(FILE *stream, const sto_file_format *format, sto_packer *file, sto_error *error) {
     size_t got;
     do {
         void *room = sto_pack_room(file, READ_BLOCK);
@@ -69,7 +69,7 @@ static sto_status read_stream(FILE *stream, const sto_format *format, sto_packer
     return ferror(stream) ? STO_FAIL(error, STO_ERROR_FILE, "%s", strerror(errno)) : STO_OK;
 }
 
-sto_status sto_container_read(const char *path, const sto_format *format, sto_packer *file, sto_error *error) {
+sto_status sto_container_read(const char *path, const sto_file_format *format, sto_packer *file, sto_error *error) {
     FILE *stream = fopen(path, "rbe");
     if (!stream) return STO_FAIL(error, STO_ERROR_FILE, "%s", strerror(errno));
     const sto_status status = read_stream(stream, format, file, error);
@@ -77,7 +77,7 @@ sto_status sto_container_read(const char *path, const sto_format *format, sto_pa
     return status;
 }
 
-static sto_status check_head(const file_head *head, size_t size, const sto_format *format, sto_error *error) {
+static sto_status check_head(const file_head *head, size_t size, const sto_file_format *format, sto_error *error) {
     if (!has_kind(head, size, format)) return STO_FAIL(error, STO_ERROR_FILE, "not a stochopt %s file", format->kind);
     if (head->version > format->version) {
         return STO_FAIL(error, STO_ERROR_FILE, "the %s has format version %lld, which needs a later stochopt",
@@ -89,7 +89,8 @@ static sto_status check_head(const file_head *head, size_t size, const sto_forma
                     size < head->size ? "cut short" : "damaged", size, (unsigned long long)head->size);
 }
 
-static sto_status open_section(sto_unpacker *file, const sto_format *format, sto_unpacker *sections, sto_error *error) {
+static sto_status open_section(sto_unpacker *file, const sto_file_format *format, sto_unpacker *sections,
+                               sto_error *error) {
     const section_head *head = sto_unpack(file, 1, sizeof *head);
     const void *contents = head ? sto_unpack(file, head->size, 1) : NULL;
     if (!contents || checksum_of(head) != head->checksum) {
@@ -105,7 +106,7 @@ static sto_status open_section(sto_unpacker *file, const sto_format *format, sto
                     head->tag);
 }
 
-sto_status sto_container_open(const void *bytes, size_t size, const sto_format *format, sto_unpacker *sections,
+sto_status sto_container_open(const void *bytes, size_t size, const sto_file_format *format, sto_unpacker *sections,
                               sto_error *error) {
     STO_TRY(check_head(bytes, size, format, error));
     for (int i = 0; format->tags[i]; i++) sections[i] = (sto_unpacker){.failed = true};

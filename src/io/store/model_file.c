@@ -9,7 +9,7 @@
 
 enum { SETTINGS, RECORD, WEIGHTS, SECTIONS };
 static const char *const tags[SECTIONS + 1] = {"SETTINGS", "RECORD", "WEIGHTS"};
-static const sto_format format = {"model", 1, tags};
+static const sto_file_format format = {"model", 1, tags};
 
 static sto_status damaged(int section, sto_error *error) {
     return STO_FAIL(error, STO_ERROR_FILE, "the model is damaged: its section %s is missing or malformed",
