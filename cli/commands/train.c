@@ -1,0 +1,84 @@
+#include "dataset.h"
+#include "message.h"
+#include "options.h"
+#include "progress.h"
+#include "text.h"
+#include "training.h"
+
+static double holdout_share(const arguments *given) {
+    double share = 0;
+    if (given->holdout && !(parse_number(given->holdout, &share) && share > 0 && share < 1)) {
+        fail(EXIT_USAGE, "--holdout must be between 0 and 1, such as 0.2, not '%s'", given->holdout);
+    }
+    if (!given->holdout && setting_of(given->settings, "ordered").given) fail(EXIT_USAGE, "--ordered needs --holdout");
+    return share;
+}
+
+static sto_model *fit(const training *job, const sto_data *data, watcher watching) {
+    sto_model *model;
+    watch_fits(job->given->settings, &watching);
+    MUST_TRAIN(job, sto_fit(data, job->given->settings, &model, &error));
+    sto_settings_set_progress(job->given->settings, NULL, NULL);
+    return model;
+}
+
+/* `held_out` is some or all of `dataset`. */
+static json_t *score(const sto_model *model, const sto_model *constant, const sto_dataset *dataset,
+                     const sto_data *held_out, int64_t threads) {
+    const sto_metrics metrics = evaluate(model, dataset, held_out, threads);
+    const sto_metrics baseline = evaluate(constant, dataset, held_out, threads);
+    if (metrics.loss > baseline.loss) {
+        warn(
+            "the held-out loss, %.6g, is worse than a constant model's, %.6g; 'stochopt tune' chooses a better penalty",
+            metrics.loss, baseline.loss);
+    }
+    json_t *report = held_out_report(&metrics, &baseline);
+    put(report, "rows", json_integer(held_out->subset ? held_out->subset_size : held_out->x.rows));
+    return report;
+}
+
+static json_t *score_holdout(const training *job, double share) {
+    const sto_settings *settings = job->given->settings;
+    int64_t *rows = allocate(job->data->x.rows, sizeof *rows);
+    sto_split split;
+    sto_model *constant;
+    MUST_TRAIN(job, sto_holdout(job->data, settings, share, rows, &split, &error));
+    sto_model *model = fit(job, &split.training, (watcher){.stage = "holdout  "});
+    stop_if_interrupted();
+    MUST_TRAIN(job, sto_fit_constant(&split.training, settings, &constant, &error));
+    json_t *report = score(model, constant, job->dataset, &split.held_out, threads_of(job->given));
+    sto_model_free(constant);
+    sto_model_free(model);
+    free(rows);
+    return report;
+}
+
+static int train(const arguments *given) {
+    const double share = holdout_share(given);
+    training job = begin_training(given);
+    sto_model *constant = given->valid ? constant_model(&job) : NULL;
+    sto_dataset *valid = given->valid ? read_dataset(&(const char *){given->valid}, 1, given, constant) : NULL;
+    const sto_data *valid_data = valid ? &sto_dataset_describe(valid)->data : NULL;
+    if (valid) evaluate(constant, valid, valid_data, threads_of(given)); /* a bad label must not cost a whole fit */
+
+    json_t *scores = json_object();
+    if (given->holdout) put(scores, "holdout", score_holdout(&job, share));
+    sto_model *model = fit(&job, job.data, (watcher){"", given->quiet ? NULL : valid_data, threads_of(given), 0});
+    if (valid) put(scores, "valid", score(model, constant, valid, valid_data, threads_of(given)));
+    const int status = save_and_report(&job, model, scores);
+
+    sto_dataset_free(valid);
+    sto_model_free(constant);
+    end_training(&job);
+    return status;
+}
+
+const command train_command = {
+    .name = "train",
+    .summary = "Fit a model",
+    .takes_data = true,
+    .scope = STO_FOR_FIT | STO_FOR_READ,
+    .also = "output holdout ordered valid init standardize encoding json quiet",
+    .except = "keep penalty_scales",
+    .run = train,
+};

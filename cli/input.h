@@ -1,0 +1,14 @@
+/* The files that the user names, as sources of UTF-8 text. */
+#ifndef CLI_INPUT_H
+#define CLI_INPUT_H
+
+#include "command.h"
+
+/* Fails at once if a file cannot be read. Each is opened when its turn comes, so there may be thousands. */
+sto_source *open_sources(const char *const *paths, int count, const char *encoding);
+void close_sources(sto_source *sources, int count);
+
+/* Fails unless a model can be saved at given->output without overwriting the data. */
+void check_output(const arguments *given);
+
+#endif

@@ -1,0 +1,57 @@
+#include <signal.h>
+#include <string.h>
+
+#include "help.h"
+#include "message.h"
+#include "options.h"
+
+extern const command train_command, tune_command, predict_command, eval_command, inspect_command;
+static const command *const commands[] = {&train_command, &tune_command,    &predict_command,
+                                          &eval_command,  &inspect_command, NULL};
+
+static const command *find_command(const char *name) {
+    for (const command *const *each = commands; *each; each++) {
+        if (strcmp((*each)->name, name) == 0) return *each;
+    }
+    fail(EXIT_USAGE, "there is no command '%s'; see 'stochopt --help'", name);
+}
+
+static void help(const char *topic) {
+    if (!topic) {
+        print_overview(commands, stdout);
+    } else if (strcmp(topic, "settings") == 0) {
+        print_settings_page();
+    } else {
+        print_command_help(find_command(topic));
+    }
+}
+
+static int run(const command *chosen, char **words) {
+    for (char **word = words + 2; *word && strcmp(*word, "--") != 0; word++) {
+        if (!asks_for_help(*word)) continue;
+        print_command_help(chosen);
+        return EXIT_SUCCESS;
+    }
+    arguments given = parse_arguments(chosen, words);
+    set_quiet(given.quiet);
+    const int status = chosen->run(&given);
+    free_arguments(&given);
+    return status;
+}
+
+int main(int count, char **words) {
+    signal(SIGXFSZ, SIG_IGN); /* so that a write past the limit fails, and is cleaned up */
+    int status = EXIT_SUCCESS;
+    if (count < 2) {
+        print_overview(commands, stderr);
+        status = EXIT_USAGE;
+    } else if (strcmp(words[1], "help") == 0 || asks_for_help(words[1])) {
+        help(words[2]);
+    } else if (strcmp(words[1], "--version") == 0) {
+        printf("stochopt %s (%s)\n", sto_version(), sto_instruction_set());
+    } else {
+        status = run(find_command(words[1]), words);
+    }
+    flush_output();
+    return status;
+}

@@ -1,0 +1,30 @@
+/* The command line. Most options are the library's settings, with - for _ and --no-NAME for a false flag. */
+#ifndef CLI_OPTIONS_H
+#define CLI_OPTIONS_H
+
+#include "command.h"
+
+typedef struct option {
+    const char *name;
+    const char *value; /* what help calls its value; NULL for a flag */
+    const char *help;
+    size_t field; /* in `arguments` */
+} option;
+
+/* The options that are not settings. Returns NULL past the last. */
+const option *own_option_at(int index);
+
+/* `scope` is the setting's, or 0 for one of the command's own options. */
+bool takes_option(const command *chosen, const char *name, unsigned scope);
+
+/* Where the text of an array setting that may name features or classes is kept; NULL for any other setting. */
+char **named_text(arguments *given, const char *setting);
+
+bool asks_for_help(const char *word);
+arguments parse_arguments(const command *chosen, char **words);
+void free_arguments(arguments *given);
+
+sto_setting_value setting_of(const sto_settings *settings, const char *name);
+int64_t threads_of(const arguments *given);
+
+#endif

@@ -1,0 +1,9 @@
+/* A few notes on what the columns and the task were taken to be. */
+#ifndef CLI_SUMMARY_H
+#define CLI_SUMMARY_H
+
+#include "stochopt.h"
+
+void note_summary(const sto_dataset_info *info, const char *loss);
+
+#endif

@@ -1,0 +1,161 @@
+#include "training.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "dataset.h"
+#include "input.h"
+#include "message.h"
+#include "named_values.h"
+#include "names.h"
+#include "options.h"
+#include "progress.h"
+#include "summary.h"
+#include "text.h"
+
+/* ---- Before the fit ---- */
+
+static void print_command_with(char **words, const char *loss, const char *purpose) {
+    fprintf(stderr, "  %-12s ", purpose);
+    for (char **word = words; *word; word++) {
+        put_shell_word(*word, stderr);
+        if (word == words + 1) fprintf(stderr, " --loss %s", loss);
+        fputc(word[1] ? ' ' : '\n', stderr);
+    }
+}
+
+static void choose_loss(const arguments *given, const sto_dataset_info *info) {
+    if (setting_of(given->settings, "loss").given) return;
+    if (info->task == STO_TASK_AMBIGUOUS) {
+        fprintf(
+            stderr,
+            "stochopt: the labels are %lld distinct whole numbers, so they could be classes or amounts. Run one of:\n",
+            (long long)info->classes);
+        print_command_with(given->words, "logistic", "for classes:");
+        print_command_with(given->words, "squared", "for amounts:");
+        _Exit(EXIT_USAGE);
+    }
+    MUST(sto_settings_set(given->settings, "loss", info->task == STO_TASK_CLASSES ? "logistic" : "squared", &error));
+}
+
+static void inherit_loss(sto_settings *settings, const sto_model *start) {
+    if (setting_of(settings, "loss").given) return;
+    MUST(sto_settings_set(settings, "loss", sto_model_describe(start)->loss, &error));
+    static const char *const parameters[] = {"huber_threshold", "quantile"};
+    for (size_t i = 0; i < sizeof parameters / sizeof *parameters; i++) {
+        const sto_setting_value earlier = setting_of(sto_model_settings(start), parameters[i]);
+        if (!earlier.given || setting_of(settings, parameters[i]).given) continue;
+        MUST(sto_settings_set_number(settings, parameters[i], earlier.number, &error));
+    }
+}
+
+sto_model *constant_model(const training *job) {
+    sto_model *intercepts, *model;
+    MUST_TRAIN(job, sto_fit_constant(job->data, job->given->settings, &intercepts, &error));
+    sto_model_info info = *sto_model_describe(intercepts);
+    info.features = job->data->x.columns;
+    info.coef = NULL;
+    MUST(sto_model_new(&info, job->given->settings, &model, &error));
+    sto_model_free(intercepts);
+    MUST(sto_model_attach(model, job->dataset, &error));
+    return model;
+}
+
+training begin_training(const arguments *given) {
+    check_output(given);
+    training job = {.given = given};
+    if (given->init) {
+        MUST(sto_model_load(given->init, &job.start, &error));
+        inherit_loss(given->settings, job.start);
+        sto_settings_set_start(given->settings, job.start);
+    }
+    job.dataset = read_dataset(given->data, given->data_count, given, job.start);
+    const sto_dataset_info *info = sto_dataset_describe(job.dataset);
+    job.data = &info->data;
+    choose_loss(given, info);
+    note_summary(info, setting_of(given->settings, "loss").text);
+    if (given->standardize) MUST(sto_dataset_standardize(job.dataset, given->settings, &error));
+    if (has_named_values(given)) {
+        sto_model *named = constant_model(&job);
+        set_named_values(given, named);
+        sto_model_free(named);
+    }
+    return job;
+}
+
+void end_training(training *job) {
+    sto_dataset_free(job->dataset);
+    sto_model_free(job->start);
+}
+
+/* ---- When it fails ---- */
+
+static void fail_if_about_class(const training *job, const sto_error *error) {
+    const sto_dataset_info *info = sto_dataset_describe(job->dataset);
+    for (const sto_class_info *each = info->class_info; each < info->class_info + info->classes; each++) {
+        char start[48];
+        const int length = snprintf(start, sizeof start, "class %.15g ", each->value);
+        if (!each->name || strncmp(error->message, start, (size_t)length) != 0) continue;
+        fail(exit_status_of(error), "class '%s' %s", each->name, error->message + length);
+    }
+}
+
+static void fail_if_about_feature(const training *job, const sto_error *error) {
+    const char *word = "feature ", *found = strstr(error->message, word);
+    if (!found) return;
+    const char *number = found + strlen(word);
+    char *rest;
+    const int64_t feature = strtoll(number, &rest, 10);
+    if (rest == number || feature < 0 || feature >= job->data->x.columns) return;
+    fail(exit_status_of(error), "%.*s'%s'%s", (int)(number - error->message), error->message,
+         feature_name(constant_model(job), feature), rest);
+}
+
+void fail_training(const training *job, const sto_error *error) {
+    stop_if_interrupted();
+    if (error->row < 0) {
+        fail_if_about_class(job, error);
+        fail_if_about_feature(job, error);
+    }
+    fail_on_dataset(job->dataset, error);
+}
+
+/* ---- After it ---- */
+
+/* A model that was cut short does not replace a finished one. */
+static char *path_for(const sto_model *model, const char *output) {
+    struct stat earlier;
+    const bool cancelled = sto_model_describe(model)->stop == STO_STOP_CANCELLED;
+    return formatted(cancelled && stat(output, &earlier) == 0 && S_ISREG(earlier.st_mode) ? "%s.partial" : "%s",
+                     output);
+}
+
+static int explain_stop(const sto_model *model, const char *path) {
+    const sto_model_info *info = sto_model_describe(model);
+    const bool epochs_given = setting_of(sto_model_settings(model), "epochs").given;
+    if (info->stop == STO_STOP_CANCELLED) {
+        warn("interrupted; the best model so far is in %s", path);
+        return EXIT_SHORT_OF_TOL;
+    }
+    if (info->stop == STO_STOP_NO_FINITE_OPTIMUM) {
+        warn("there is no finite optimum: the objective falls for ever as the weights grow; add a penalty with --l2");
+        return epochs_given ? EXIT_SUCCESS : EXIT_SHORT_OF_TOL;
+    }
+    if (info->stop != STO_STOP_EPOCH_LIMIT || epochs_given) return EXIT_SUCCESS;
+    warn("the model was saved short of --tol after %lld epochs; --epochs allows more", (long long)info->epochs);
+    return EXIT_SHORT_OF_TOL;
+}
+
+int save_and_report(const training *job, sto_model *model, json_t *more) {
+    MUST(sto_model_attach(model, job->dataset, &error));
+    char *path = path_for(model, job->given->output);
+    MUST(sto_model_save(model, path, &error));
+    json_t *report = fit_report(model);
+    put(report, "seconds", number(sto_model_describe(model)->seconds));
+    if (json_object_update_new(report, more) != 0) fail(EXIT_FAILURE, "out of memory");
+    print_report(report, job->given->json);
+    const int status = explain_stop(model, path);
+    free(path);
+    sto_model_free(model);
+    return status;
+}
