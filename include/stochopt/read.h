@@ -84,6 +84,11 @@ STO_API const char *sto_model_class_name(const sto_model *model, double class_va
 /* The name of a table's label column, or NULL. */
 STO_API const char *sto_model_target_name(const sto_model *model, int64_t target);
 
+/* Names a model that was fitted to arrays. With `features` it then reads tables, whose label columns `targets` must
+ * name; with NULL for both, LIBSVM. `classes` are the text labels of class_values 0, 1, ..., or NULL. */
+STO_API sto_status sto_model_set_names(sto_model *model, const char *const *features, const char *const *targets,
+                                       const char *const *classes, sto_error *error);
+
 /* ---- Block by block, in constant memory ---- */
 
 typedef struct sto_reader sto_reader;

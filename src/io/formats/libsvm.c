@@ -1,0 +1,110 @@
+/* label [qid:n] index:value ... [# comment] */
+#include <math.h>
+
+#include "base/numeric.h"
+#include "io/formats/encoder.h"
+#include "io/formats/formats.h"
+
+enum { LARGEST_INDEX = INT32_MAX - 1 };
+
+static sto_text without_comment(sto_text record) { return (sto_text){record.begin, sto_find(record, '#')}; }
+
+static sto_text take_label(sto_text *rest) {
+    const sto_text token = sto_take_token(rest);
+    if (!sto_contains(token, ':')) return token;
+    rest->begin = token.begin;
+    return (sto_text){token.begin, token.begin};
+}
+
+sto_text sto_libsvm_label(sto_text record) {
+    record = without_comment(record);
+    return take_label(&record);
+}
+
+static bool is_digits(sto_text text) {
+    uint64_t ignored = 0;
+    return !sto_is_empty(text) && sto_scan_digits(text.begin, text.end, &ignored) == text.end;
+}
+
+/* Passes a query id, and explains any other token that is not a plain index:value. */
+static sto_status check_odd_token(sto_encoder *encoder, sto_text token) {
+    sto_text value = token;
+    const sto_text index = sto_take_until(&value, ':');
+    double number;
+    if (sto_text_equal(index, sto_text_of("qid")) && sto_plain_number(value, '.', &number)) return STO_OK;
+    if (index.end == token.end || sto_is_empty(value)) {
+        return STO_BAD_ROW(encoder, "expected index:value, not '%.*s'", STO_QUOTE(token));
+    }
+    if (!is_digits(index)) {
+        return STO_BAD_ROW(encoder, "the index in '%.*s' is not a whole number from 0", STO_QUOTE(token));
+    }
+    STO_TRY(sto_read_number(encoder, "the value", value, &number));
+    return STO_FAIL(encoder->error, STO_ERROR_LIMIT, "the index %.*s is above the limit of %d", STO_QUOTE(index),
+                    LARGEST_INDEX);
+}
+
+/* Returns the end of the index:value at `p`, or NULL. */
+static inline const char *scan_pair(const char *p, const char *end, uint64_t *index, double *value) {
+    const char *colon = sto_scan_digits(p, end, index);
+    if (colon == p || colon - p > 19 || colon == end || *colon != ':' || *index > LARGEST_INDEX) return NULL;
+    if (end - colon > 2 && memcmp(colon + 1, "1 ", 2) == 0) {
+        *value = 1;
+        return colon + 2;
+    }
+    p = sto_scan_number(colon + 1, end, '.', value);
+    return p && (p == end || sto_is_blank(*p)) && isfinite(*value) ? p : NULL;
+}
+
+static int32_t find_feature(const sto_schema *schema, int32_t first_index, int32_t feature) {
+    if (schema->keys.count == 0) return feature < schema->features ? feature : -1;
+    uint32_t storage;
+    return sto_dictionary_find(&schema->keys, sto_index_key((uint32_t)(feature + first_index), &storage));
+}
+
+static void keep_known_features(sto_encoder *encoder) {
+    int64_t kept = encoder->row_start;
+    for (int64_t i = kept; i < encoder->entries; i++) {
+        const int32_t feature = find_feature(encoder->plan->schema, encoder->plan->first_index, encoder->indices[i]);
+        encoder->indices[kept] = feature;
+        encoder->values[kept] = encoder->values[i];
+        kept += feature >= 0;
+    }
+    encoder->unseen += encoder->entries - kept;
+    encoder->entries = kept;
+}
+
+static sto_status finish(sto_encoder *encoder, int32_t lowest, int32_t highest) {
+    const sto_plan *plan = encoder->plan;
+    if (lowest < 0 && plan->refuses_index_0) {
+        return STO_BAD_ROW(encoder, "index 0 is used, but features are counted from 1; give --first-index 0");
+    }
+    encoder->lowest = (int32_t)sto_imin(encoder->lowest, lowest);
+    encoder->highest = (int32_t)sto_imax(encoder->highest, highest);
+    const bool all_known = lowest >= 0 && highest < plan->schema->features && plan->schema->keys.count == 0;
+    if (plan->model && !all_known) keep_known_features(encoder);
+    return STO_OK;
+}
+
+sto_status sto_encode_libsvm(sto_encoder *encoder, sto_text record) {
+    sto_text rest = without_comment(record);
+    STO_TRY(sto_read_label(encoder, take_label(&rest)));
+    const int32_t first_index = encoder->plan->first_index;
+    int32_t lowest = 0, highest = -1;
+    for (const char *p = rest.begin; (p = sto_skip_blanks(p, rest.end)) < rest.end;) {
+        uint64_t index = 0;
+        double value;
+        const char *next = scan_pair(p, rest.end, &index, &value);
+        if (next) {
+            const int32_t feature = (int32_t)index - first_index;
+            lowest = feature < lowest ? feature : lowest;
+            highest = feature > highest ? feature : highest;
+            STO_TRY(sto_emit(encoder, feature, value));
+            p = next + (next < rest.end);
+        } else {
+            sto_text odd = {p, rest.end};
+            STO_TRY(check_odd_token(encoder, sto_take_token(&odd)));
+            p = odd.begin;
+        }
+    }
+    return finish(encoder, lowest, highest);
+}

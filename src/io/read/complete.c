@@ -1,0 +1,185 @@
+/* What can be settled only when every training row has been read. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "io/read/dataset.h"
+
+/* Above this, a largest index that also exceeds the number of entries would cost more than the data. */
+enum { MOST_UNUSED_INDICES = 1 << 22 };
+
+/* Returns each key's new number, or NULL if memory is short. */
+static int32_t *sort_keys(sto_dictionary *keys) {
+    int32_t *new_ids = malloc(((size_t)keys->count + 1) * sizeof *new_ids);
+    if (!new_ids || sto_dictionary_sort(keys, new_ids)) return new_ids;
+    free(new_ids);
+    return NULL;
+}
+
+static bool order_features(sto_dataset *dataset, sto_pool *pool) {
+    sto_schema *schema = dataset->schema;
+    int32_t *new_ids = sort_keys(&schema->keys);
+    if (!new_ids) return false;
+    sto_gathered_renumber(&dataset->all, schema->hashed_slots, new_ids, pool);
+    free(new_ids);
+    schema->features = (int64_t)schema->hashed_slots + schema->keys.count;
+    return sto_schema_link_numbers(schema);
+}
+
+static bool number_indices(sto_dataset *dataset, const sto_reader *reader) {
+    sto_schema *schema = dataset->schema;
+    int32_t *indices = dataset->all.indices.data;
+    const int64_t entries = dataset->all.entries;
+    const int32_t shift = -dataset->lowest;
+    schema->first_index = reader->plan.first_index - shift;
+    schema->features = (int64_t)dataset->highest + shift + 1;
+    for (int64_t i = 0; shift && i < entries; i++) indices[i] += shift;
+    if (reader->settings->given.first_index || schema->features <= MOST_UNUSED_INDICES + entries) return true;
+    for (int64_t i = 0; i < entries; i++) {
+        uint32_t storage;
+        indices[i] =
+            sto_dictionary_add(&schema->keys, sto_index_key((uint32_t)(indices[i] + schema->first_index), &storage));
+        if (indices[i] < 0) return false;
+    }
+    return order_features(dataset, reader->pool);
+}
+
+static bool order_labels(sto_dataset *dataset, sto_tally *tally) {
+    int32_t *new_ids = sort_keys(&dataset->schema->labels);
+    if (!new_ids) return false;
+    double *y = dataset->all.y.data;
+    for (int64_t row = 0; row < dataset->all.rows; row++) y[row] = new_ids[(int32_t)y[row]];
+    sto_class_info *classes = tally->classes.data;
+    for (int32_t i = 0; i < tally->values.count; i++) classes[i].value = new_ids[(int32_t)classes[i].value];
+    free(new_ids);
+    return true;
+}
+
+static sto_status refuse_twin(const sto_dataset *dataset, int32_t first, int32_t second, sto_error *error) {
+    const double *y = dataset->all.y.data;
+    int64_t row = 0;
+    while (y[row] != first && y[row] != second) row++;
+    const int32_t usual = (int32_t)y[row], twin = first + second - usual;
+    while (y[row] != twin) row++;
+    const char *name;
+    int64_t line;
+    sto_dataset_locate(dataset, row, &name, &line);
+    const sto_dictionary *labels = &dataset->schema->labels;
+    sto_error cause;
+    sto_error_set(&cause, STO_ERROR_DATA,
+                  "the labels '%.*s' and '%.*s' differ only in letter case; if they are two classes, name the label "
+                  "column in --categorical",
+                  STO_QUOTE(sto_dictionary_key(labels, twin).name), STO_QUOTE(sto_dictionary_key(labels, usual).name));
+    return sto_fail_in(name, line, &cause, error);
+}
+
+/* "yes" and "Yes" would quietly make a third class. */
+static sto_status check_label_case(const sto_dataset *dataset, sto_error *error) {
+    const sto_dictionary *labels = &dataset->schema->labels;
+    sto_dictionary lowered = {0};
+    int32_t id = 0, twin = -1;
+    for (; id < labels->count; id++) {
+        char buffer[STO_LONGEST_WORD];
+        const sto_text name = sto_dictionary_key(labels, id).name;
+        const sto_text small = sto_length(name) <= STO_LONGEST_WORD ? sto_lower_case(name, buffer) : name;
+        twin = sto_dictionary_add(&lowered, (sto_key){0, small});
+        if (twin != id) break;
+    }
+    sto_dictionary_free(&lowered);
+    if (id == labels->count) return STO_OK;
+    return twin < 0 ? STO_OUT_OF_MEMORY(error) : refuse_twin(dataset, twin, id, error);
+}
+
+typedef struct sums {
+    double values, missing_weight;
+    int64_t missing;
+} sums;
+
+/* Adds up the features from `first` on, and returns the total weight. */
+static double add_up(const sto_gathered *all, int32_t first, sums *by_key) {
+    const int64_t *starts = all->starts.data;
+    const int32_t *indices = all->indices.data;
+    double total = 0;
+    for (int64_t row = 0; row < all->rows; row++) {
+        const double weight = sto_weight_at(all, row);
+        total += weight;
+        for (int64_t i = starts[row]; i < starts[row + 1]; i++) {
+            if (indices[i] < first) continue;
+            const double value = sto_value_at(all->values.data, all->value_width, i);
+            sums *feature = &by_key[indices[i] - first];
+            if (isnan(value)) {
+                feature->missing_weight += weight;
+                feature->missing++;
+            } else {
+                feature->values += weight * value;
+            }
+        }
+    }
+    return total;
+}
+
+/* Means are weighted, so that a weight of k stays the same as k copies. */
+static bool fill_missing(sto_dataset *dataset) {
+    sto_schema *schema = dataset->schema;
+    sto_gathered *all = &dataset->all;
+    const int32_t first = schema->hashed_slots;
+    sums *by_key = calloc((size_t)schema->keys.count + 1, sizeof *by_key);
+    if (!by_key) return false;
+    const double total = add_up(all, first, by_key);
+    int64_t missing = 0;
+    for (int32_t c = 0; c < schema->columns; c++) {
+        if (schema->column[c].role != STO_ROLE_NUMBER) continue;
+        sums *feature = &by_key[schema->column[c].slot - first];
+        const double mean = feature->values / (total - feature->missing_weight);
+        feature->values = schema->column[c].mean = isfinite(mean) ? mean : 0;
+        missing += dataset->columns[c].missing = feature->missing;
+    }
+    double *values = all->values.data; /* NaN is never narrowed */
+    for (int64_t i = 0; missing > 0 && i < all->entries; i++) {
+        if (isnan(values[i])) values[i] = by_key[STO_ITEMS(all->indices, int32_t)[i] - first].values;
+    }
+    free(by_key);
+    return true;
+}
+
+/* n names fill about m·(1 − exp(−n/m)) of m slots, and make about n²/2m pairs that share one. */
+static bool estimate_collisions(sto_dataset *dataset) {
+    const int32_t slots = dataset->schema->hashed_slots, *indices = dataset->all.indices.data;
+    uint64_t *used = calloc((size_t)slots / 64 + 1, sizeof *used);
+    if (!used) return false;
+    double filled = 0;
+    for (int64_t i = 0; i < dataset->all.entries; i++) {
+        if (indices[i] >= slots || used[indices[i] / 64] >> indices[i] % 64 & 1) continue;
+        used[indices[i] / 64] |= (uint64_t)1 << indices[i] % 64;
+        filled++;
+    }
+    free(used);
+    const double names = -slots * log1p(-fmin(filled, slots - 0.5) / slots);
+    dataset->info.collisions = names * fmax(names - 1, 0) / (2.0 * slots);
+    return true;
+}
+
+/* A misspelt namespace would otherwise just be ignored. */
+static sto_status check_crosses(const sto_schema *schema, sto_error *error) {
+    bool used[1 + STO_MOST_CROSSES] = {false};
+    if (schema->format != STO_FORMAT_VW || schema->hashed_slots) return STO_OK;
+    for (int32_t id = 0; id < schema->keys.count; id++) used[sto_dictionary_key(&schema->keys, id).group] = true;
+    for (int32_t i = 0; i < schema->crosses; i++) {
+        if (used[1 + i]) continue;
+        return STO_FAIL(error, STO_ERROR_SETTING, "no row has both of the namespaces in --cross %s:%s",
+                        sto_name_at(&schema->names, schema->cross[i].left).begin,
+                        sto_name_at(&schema->names, schema->cross[i].right).begin);
+    }
+    return STO_OK;
+}
+
+sto_status sto_complete_schema(sto_dataset *dataset, sto_reader *reader, sto_error *error) {
+    const sto_schema *schema = dataset->schema;
+    const bool table = schema->format == STO_FORMAT_TABLE;
+    STO_TRY(check_crosses(schema, error));
+    if (table && !schema->literal_labels) STO_TRY(check_label_case(dataset, error));
+    const bool done = (schema->format == STO_FORMAT_LIBSVM ? number_indices(dataset, reader)
+                                                           : order_features(dataset, reader->pool)) &&
+                      (!schema->text_labels || order_labels(dataset, &reader->tally)) &&
+                      (!table || fill_missing(dataset)) && (!schema->hashed_slots || estimate_collisions(dataset));
+    return done ? STO_OK : STO_OUT_OF_MEMORY(error);
+}

@@ -1,0 +1,156 @@
+#include "io/read/dataset.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/numeric.h"
+#include "linear/model.h"
+
+typedef struct place {
+    int64_t row, source, line;
+} place;
+
+static bool note_places(sto_dataset *dataset, const sto_part *part, int64_t source, int64_t first_row) {
+    const int64_t count = STO_COUNT(dataset->places, place);
+    place last = count ? STO_ITEMS(dataset->places, place)[count - 1] : (place){.source = -1};
+    for (int64_t i = 0; i < part->rows; i++) {
+        const place here = {first_row + i, source, part->first_line + STO_ITEMS(part->lines, int64_t)[i]};
+        if (here.source == last.source && here.line - last.line == here.row - last.row) continue;
+        if (!sto_buffer_append(&dataset->places, &here, sizeof here)) return false;
+        last = here;
+    }
+    return true;
+}
+
+void sto_dataset_locate(const sto_dataset *dataset, int64_t row, const char **source_name, int64_t *line) {
+    const place *places = dataset->places.data;
+    int64_t low = 0, high = STO_COUNT(dataset->places, place);
+    while (high - low > 1) {
+        const int64_t middle = (low + high) / 2;
+        *(places[middle].row <= row ? &low : &high) = middle;
+    }
+    *source_name = dataset->source_names[places[low].source];
+    *line = places[low].line + row - places[low].row;
+}
+
+static bool add_parts(sto_dataset *dataset, const sto_reader *reader) {
+    int64_t first_row = dataset->all.rows;
+    for (const sto_part *part = reader->parts; part < reader->parts + reader->ready; part++) {
+        if (!note_places(dataset, part, reader->source, first_row)) return false;
+        first_row += part->rows;
+        dataset->lowest = (int32_t)sto_imin(dataset->lowest, part->encoder.lowest);
+        dataset->highest = (int32_t)sto_imax(dataset->highest, part->encoder.highest);
+    }
+    return sto_gather(&dataset->all, reader->parts, reader->ready, reader->pool);
+}
+
+static bool copy_source_names(sto_dataset *dataset, const sto_reader *reader) {
+    dataset->source_names = STO_NEW(&dataset->arena, const char *, reader->source_count);
+    for (int64_t i = 0; !dataset->arena.failed && i < reader->source_count; i++) {
+        const size_t size = strlen(reader->sources[i].name) + 1;
+        char *copy = STO_NEW(&dataset->arena, char, (int64_t)size);
+        if (copy) dataset->source_names[i] = memcpy(copy, reader->sources[i].name, size);
+    }
+    return !dataset->arena.failed;
+}
+
+static int compare_classes(const void *left, const void *right) {
+    const double a = ((const sto_class_info *)left)->value, b = ((const sto_class_info *)right)->value;
+    return (a > b) - (a < b);
+}
+
+static void describe_labels(sto_dataset *dataset, const sto_schema *schema, const sto_tally *tally) {
+    sto_dataset_info *info = &dataset->info;
+    info->classes = tally->overflowed ? 0 : tally->values.count;
+    info->class_info = dataset->classes;
+    for (int64_t i = 0; i < info->classes; i++) {
+        sto_class_info *class = &dataset->classes[i];
+        *class = STO_ITEMS(tally->classes, sto_class_info)[i];
+        if (schema->text_labels) class->name = sto_dictionary_key(&schema->labels, (int64_t) class->value).name.begin;
+    }
+    qsort(dataset->classes, (size_t)info->classes, sizeof *dataset->classes, compare_classes);
+    const bool classes = schema->text_labels || (info->classes > 0 && info->classes <= 2);
+    info->task = classes                                 ? STO_TASK_CLASSES
+                 : tally->overflowed || tally->fractions ? STO_TASK_AMOUNTS
+                                                         : STO_TASK_AMBIGUOUS;
+}
+
+static void describe_columns(sto_dataset *dataset, const sto_schema *schema) {
+    static const char *const kinds[STO_ROLES] = {"number", "category", "text",  "date",
+                                                 "offset", "weight",   "label", "ignored"};
+    dataset->info.columns = schema->columns;
+    dataset->info.column_info = dataset->columns;
+    for (int32_t c = 0; c < schema->columns; c++) {
+        dataset->columns[c].name = sto_name_at(&schema->names, c).begin;
+        dataset->columns[c].kind = kinds[schema->column[c].role];
+        dataset->columns[c].note = schema->column[c].note;
+    }
+    for (int32_t id = 0; id < schema->keys.count && schema->columns > 0; id++) {
+        const int32_t group = sto_dictionary_key(&schema->keys, id).group;
+        if (group < schema->columns) dataset->columns[group].features++;
+    }
+}
+
+static sto_status finish(sto_dataset *dataset, sto_reader *reader, sto_error *error) {
+    const sto_schema *schema = reader->plan.schema;
+    dataset->classes = STO_NEW(&dataset->arena, sto_class_info, reader->tally.values.count);
+    dataset->columns = STO_NEW(&dataset->arena, sto_column_info, schema->columns);
+    if (!copy_source_names(dataset, reader)) return STO_OUT_OF_MEMORY(error);
+    if (reader->learned) STO_TRY(sto_complete_schema(dataset, reader, error));
+    if (!sto_gathered_finish(&dataset->all, schema->features)) return STO_OUT_OF_MEMORY(error);
+    dataset->info.data = sto_gathered_data(&dataset->all, schema->features, schema->targets);
+    dataset->info.format = sto_format_name(schema->format);
+    dataset->info.counts = reader->counts;
+    dataset->first_skipped = reader->first_skipped;
+    if (reader->counts.skipped > 0) dataset->info.counts.first_skipped = dataset->first_skipped.message;
+    describe_labels(dataset, schema, &reader->tally);
+    describe_columns(dataset, schema);
+    return STO_OK;
+}
+
+static sto_status fill(sto_dataset *dataset, sto_reader *reader, const sto_model *model, sto_error *error) {
+    dataset->schema = sto_schema_retain(model ? model->schema : reader->learned);
+    dataset->highest = -1;
+    for (;;) {
+        STO_TRY(sto_reader_advance(reader, error));
+        if (reader->ready == 0) return finish(dataset, reader, error);
+        if (!add_parts(dataset, reader)) return STO_OUT_OF_MEMORY(error);
+    }
+}
+
+sto_status sto_dataset_read(const sto_source *sources, int64_t count, const sto_settings *settings,
+                            const sto_model *model, sto_dataset **dataset, sto_error *error) {
+    *dataset = NULL;
+    sto_reader *reader;
+    STO_TRY(sto_reader_new(sources, count, settings, model, true, false, &reader, error));
+    sto_dataset *fresh = calloc(1, sizeof *fresh);
+    const sto_status status = fresh ? fill(fresh, reader, model, error) : STO_OUT_OF_MEMORY(error);
+    sto_reader_free(reader);
+    if (status == STO_OK) {
+        *dataset = fresh;
+    } else {
+        sto_dataset_free(fresh);
+    }
+    return status;
+}
+
+void sto_dataset_free(sto_dataset *dataset) {
+    if (!dataset) return;
+    sto_gathered_free(&dataset->all);
+    sto_schema_release(dataset->schema);
+    sto_buffer_free(&dataset->places);
+    sto_arena_free(&dataset->arena);
+    free(dataset);
+}
+
+const sto_dataset_info *sto_dataset_describe(const sto_dataset *dataset) { return &dataset->info; }
+
+sto_status sto_model_attach(sto_model *model, const sto_dataset *dataset, sto_error *error) {
+    const int64_t features = dataset->info.data.x.columns;
+    if (model->info.features != features) {
+        return STO_FAIL(error, STO_ERROR_DATA, "the model has %lld features, but the data set has %lld",
+                        (long long)model->info.features, (long long)features);
+    }
+    if (dataset->schema) sto_schema_attach(dataset->schema, model);
+    return STO_OK;
+}

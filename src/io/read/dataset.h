@@ -1,0 +1,25 @@
+/* A data set in memory. */
+#ifndef STO_IO_READ_DATASET_H
+#define STO_IO_READ_DATASET_H
+
+#include "base/arena.h"
+#include "io/read/gather.h"
+#include "io/read/reader.h"
+
+struct sto_dataset {
+    sto_dataset_info info;
+    sto_gathered all;
+    sto_schema *schema; /* NULL if it was read with a model that has none */
+    sto_buffer places;  /* where each run of rows on consecutive lines begins */
+    const char **source_names;
+    int32_t lowest, highest; /* LIBSVM features */
+    sto_class_info *classes;
+    sto_column_info *columns;
+    sto_error first_skipped;
+    sto_arena arena;
+};
+
+/* Completes a schema that was learned from the rows: puts its features and labels in order, and finds the means. */
+sto_status sto_complete_schema(sto_dataset *dataset, sto_reader *reader, sto_error *error);
+
+#endif

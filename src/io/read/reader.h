@@ -1,0 +1,59 @@
+/* Sources to parts, a batch at a time. Whole data sets and blocks are both read this way. */
+#ifndef STO_IO_READ_READER_H
+#define STO_IO_READ_READER_H
+
+#include "base/pool.h"
+#include "io/formats/table/table.h"
+#include "io/read/part.h"
+#include "io/text/input.h"
+
+struct sto_reader {
+    sto_settings *settings;
+    sto_pool *pool;
+    bool prompt;
+
+    const sto_source *sources;
+    int64_t source_count, source; /* `source` is the one being read, or -1 before the first */
+    bool source_open;
+    sto_input input;
+    int64_t line; /* of the next record that is to be parsed */
+
+    sto_plan plan;
+    sto_part_options options;
+    sto_schema *learned; /* NULL with a model */
+    sto_schema spare;
+    bool format_known;
+    sto_layout layout;
+
+    /* While threads parse one batch, the caller's thread may read the other. */
+    sto_batch batches[2];
+    int batch;
+    bool read_ahead;
+    sto_status ahead_status;
+    sto_error ahead_error;
+    atomic_int next_chunk;
+
+    sto_part *parts;
+    int ready, delivered;
+
+    sto_tally tally;
+    sto_read_counts counts;
+    sto_error first_skipped;
+    sto_status status; /* of the failure that follows the parts that are ready */
+    sto_error failure;
+};
+
+/* With a NULL `model` the reader learns a schema. If not `prompt`, it waits for full batches and reads ahead. */
+sto_status sto_reader_new(const sto_source *sources, int64_t count, const sto_settings *settings,
+                          const sto_model *model, bool labelled, bool prompt, sto_reader **reader, sto_error *error);
+
+/* Parses the next batch into the first `ready` parts. None are ready at the end. */
+sto_status sto_reader_advance(sto_reader *reader, sto_error *error);
+
+/* Opens the current source, and finds its format and layout. */
+sto_status sto_reader_start_source(sto_reader *reader, sto_error *error);
+
+/* Fills `error` with the source's name, the line unless it is 0, and `cause`. */
+sto_status sto_fail_in(const char *source_name, int64_t line, const sto_error *cause, sto_error *error);
+
+#endif

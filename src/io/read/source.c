@@ -1,0 +1,107 @@
+/* What the reader does at the start of each source. */
+#include "io/read/reader.h"
+
+/* The same for any number of threads, so that they all learn one schema. */
+enum { SAMPLE_BYTES = 4 << 20 };
+
+sto_status sto_fail_in(const char *source_name, int64_t line, const sto_error *cause, sto_error *error) {
+    const sto_error copy = *cause;
+    if (line == 0) return STO_FAIL(error, copy.status, "%s: %s", source_name, copy.message);
+    return STO_FAIL(error, copy.status, "%s, line %lld: %s", source_name, (long long)line, copy.message);
+}
+
+static bool is_blank(sto_text text) {
+    while (!sto_is_empty(text) && (sto_is_blank(*text.begin) || *text.begin == '\n')) text.begin++;
+    return sto_is_empty(text);
+}
+
+static sto_status learn(sto_reader *reader, const sto_sample *sample, const char **body, sto_error *error) {
+    sto_schema *schema = reader->learned;
+    const sto_settings *settings = reader->settings;
+    schema->format = sto_detect_format(sample);
+    schema->hashed_slots = settings->hash_bits ? 1 << settings->hash_bits : 0;
+    STO_TRY(schema->format == STO_FORMAT_TABLE ? sto_table_learn(sample, schema, &reader->layout, body, error)
+                                               : sto_learn_lines(sample, schema, error));
+    reader->plan.never_repeats = schema->format == STO_FORMAT_TABLE && !schema->hashed_slots;
+    for (int32_t c = 0; c < schema->columns; c++) reader->plan.never_repeats &= schema->column[c].role != STO_ROLE_TEXT;
+    reader->format_known = true;
+    return STO_OK;
+}
+
+static sto_status check_options(const sto_sample *sample, sto_format format, sto_error *error) {
+    if (sample->settings->format != STO_ASKED_AUTO && sto_detect_format(sample) != format) {
+        return STO_FAIL(error, STO_ERROR_SETTING, "--format differs from the model's, which is %s",
+                        sto_format_name(format));
+    }
+    if (!sample->settings->keep || format == STO_FORMAT_TABLE) return STO_OK;
+    return STO_FAIL(error, STO_ERROR_SETTING, "--keep does not apply to %s data", sto_format_name(format));
+}
+
+static sto_status match(sto_reader *reader, const sto_sample *sample, const char **body, sto_error *error) {
+    const sto_format format = reader->plan.schema->format;
+    if (reader->plan.model) STO_TRY(check_options(sample, format, error));
+    if (format != STO_FORMAT_TABLE) return STO_OK;
+    STO_TRY(sto_table_match(sample, &reader->plan, &reader->layout, body, error));
+    if (reader->options.kept == 0 || reader->options.kept == reader->layout.kept) return STO_OK;
+    return STO_FAIL(error, STO_ERROR_DATA, "--keep names another number of columns than in the file before");
+}
+
+/* Text in another encoding is the likeliest cause of whatever else seems wrong with it. */
+static sto_status check_encoding(sto_reader *reader, sto_text text, bool failed, sto_error *error) {
+    const char *bad = sto_find_bad_utf8(text);
+    if (bad == text.end || (!failed && *bad != '\0' && reader->plan.schema->format != STO_FORMAT_TABLE)) return STO_OK;
+    sto_error cause;
+    sto_refuse_encoding(bad, &cause);
+    const int64_t line = 1 + sto_count_byte((sto_text){text.begin, bad}, '\n');
+    return sto_fail_in(reader->input.source->name, line, &cause, error);
+}
+
+static sto_status examine(sto_reader *reader, sto_error *error) {
+    sto_input *input = &reader->input;
+    const sto_sample sample = {sto_input_lines(input), input->ended, reader->settings};
+    const char *body = sample.text.begin;
+    sto_error cause;
+    const sto_status status = (reader->format_known ? match : learn)(reader, &sample, &body, &cause);
+    const sto_text head = {sample.text.begin, body > sample.text.begin ? body : sto_find(sample.text, '\n')};
+    STO_TRY(check_encoding(reader, status == STO_OK ? head : sample.text, status != STO_OK, error));
+    if (status != STO_OK) return sto_fail_in(input->source->name, 0, &cause, error);
+
+    reader->line += sto_count_byte((sto_text){sample.text.begin, body}, '\n');
+    input->unread.begin = body;
+    const sto_format format = reader->plan.schema->format;
+    reader->tally.unlimited = reader->plan.schema->text_labels;
+    reader->tally.overflowed |= reader->plan.schema->targets > 1;
+    reader->plan.layout = format == STO_FORMAT_TABLE ? &reader->layout : NULL;
+    reader->options.kept = !reader->prompt ? 0 : format == STO_FORMAT_VW ? 1 : reader->layout.kept;
+    if (!reader->prompt) reader->layout.kept = 0;
+    return STO_OK;
+}
+
+/* Reads at least one line that is not blank, if there is one; and more, if a prompt reader is called again. */
+static sto_status read_sample(sto_input *input, sto_error *error) {
+    do {
+        const int64_t length = sto_length(input->unread);
+        if (length >= STO_LONGEST_RECORD) {
+            return STO_FAIL(error, STO_ERROR_LIMIT, "%s, line 1: the line is longer than the limit of %d MiB",
+                            input->source->name, STO_LONGEST_RECORD >> 20);
+        }
+        STO_TRY(sto_input_fill(input, length < SAMPLE_BYTES ? SAMPLE_BYTES : 2 * length, error));
+    } while (!input->ended && is_blank(sto_input_lines(input)));
+    return STO_OK;
+}
+
+sto_status sto_reader_start_source(sto_reader *reader, sto_error *error) {
+    sto_input *input = &reader->input;
+    sto_input_open(input, &reader->sources[reader->source], reader->prompt);
+    reader->line = 1;
+    for (;;) {
+        STO_TRY(read_sample(input, error));
+        if (is_blank(input->unread)) return STO_OK;
+        const sto_status status = examine(reader, error);
+        reader->source_open = status == STO_OK;
+        /* What has arrived so far may be only a title. */
+        const bool early = !input->ended && sto_count_byte(sto_clip(input->unread, STO_CHUNK_BYTES), '\n') < 30 &&
+                           sto_length(input->unread) < SAMPLE_BYTES;
+        if (status != STO_ERROR_DATA || !reader->prompt || !early) return status;
+    }
+}

@@ -1,0 +1,69 @@
+/* The standard deviation of each feature, as the scale of its penalty. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "io/read/dataset.h"
+
+/* West's weighted running mean and sum of squared deviations. */
+typedef struct moments {
+    double weight, mean, squares;
+} moments;
+
+static void observe(moments *m, double value, double weight) {
+    if (weight <= 0) return;
+    const double deviation = value - m->mean;
+    m->weight += weight;
+    m->mean += deviation * (weight / m->weight);
+    m->squares += weight * deviation * (value - m->mean);
+}
+
+/* Returns the total weight. */
+static double observe_rows(const sto_gathered *all, int64_t columns, moments *by_feature) {
+    const int64_t *starts = all->starts.data;
+    double total = 0;
+    for (int64_t row = 0; row < all->rows; row++) {
+        const double weight = sto_weight_at(all, row);
+        const int64_t begin = all->dense ? row * columns : starts[row];
+        const int64_t end = all->dense ? begin + columns : starts[row + 1];
+        for (int64_t i = begin; i < end; i++) {
+            const int64_t feature = all->dense ? i - begin : STO_ITEMS(all->indices, int32_t)[i];
+            observe(&by_feature[feature], sto_value_at(all->values.data, all->value_width, i), weight);
+        }
+        total += weight;
+    }
+    return total;
+}
+
+/* A table's categories, words and indicators have no units. */
+static bool has_units(const sto_schema *schema, int64_t feature) {
+    if (!schema || schema->format != STO_FORMAT_TABLE) return true;
+    if (feature < schema->hashed_slots) return false;
+    sto_key key = sto_dictionary_key(&schema->keys, feature - schema->hashed_slots);
+    if (key.group < schema->columns) return schema->column[key.group].role == STO_ROLE_NUMBER && sto_is_empty(key.name);
+    const sto_cross cross = schema->cross[key.group - schema->columns];
+    const sto_text left = sto_take_until(&key.name, STO_CROSS_MARK);
+    return (schema->column[cross.left].role == STO_ROLE_NUMBER && sto_is_empty(left)) ||
+           (schema->column[cross.right].role == STO_ROLE_NUMBER && sto_is_empty(key.name));
+}
+
+static void find_scales(const sto_dataset *dataset, moments *by_feature, double *scales) {
+    const int64_t columns = dataset->info.data.x.columns;
+    const double total = observe_rows(&dataset->all, columns, by_feature);
+    for (int64_t j = 0; j < columns; j++) {
+        observe(&by_feature[j], 0, total - by_feature[j].weight);
+        const double deviation = sqrt(by_feature[j].squares / total);
+        scales[j] = has_units(dataset->schema, j) && isnormal(deviation) ? deviation : 1;
+    }
+}
+
+sto_status sto_dataset_standardize(const sto_dataset *dataset, sto_settings *settings, sto_error *error) {
+    const int64_t columns = dataset->info.data.x.columns;
+    sto_arena arena = {0};
+    moments *by_feature = STO_NEW(&arena, moments, columns);
+    double *scales = STO_NEW(&arena, double, columns);
+    if (!arena.failed) find_scales(dataset, by_feature, scales);
+    const sto_status status = arena.failed ? STO_OUT_OF_MEMORY(error)
+                                           : sto_settings_set_array(settings, "penalty_scales", scales, columns, error);
+    sto_arena_free(&arena);
+    return status;
+}

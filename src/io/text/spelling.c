@@ -1,0 +1,69 @@
+#include "io/text/spelling.h"
+
+enum { LONGEST_SPELLING = 64 };
+
+static bool take_any(sto_text *text, const char *const *choices, bool (*take)(sto_text *, const char *)) {
+    while (*choices && !take(text, *choices)) choices++;
+    return *choices != NULL;
+}
+
+static bool take_minus(sto_text *text) { return sto_take_prefix(text, "-") || sto_take_prefix(text, "−"); }
+
+/* Takes the sign and the currency off. Returns whether the number is negative. */
+static bool take_decoration(sto_text *text) {
+    static const char *const currencies[] = {"$", "€", "£", "¥", "₹", NULL};
+    sto_text inside = *text;
+    const bool bracketed = sto_take_prefix(&inside, "(") && sto_take_suffix(&inside, ")");
+    if (bracketed) *text = inside;
+    bool negative = bracketed || take_minus(text);
+    if (!negative) sto_take_prefix(text, "+");
+    if (take_any(text, currencies, sto_take_prefix) || take_any(text, currencies, sto_take_suffix)) {
+        *text = sto_trim(*text);
+        negative = negative || take_minus(text);
+    }
+    return negative;
+}
+
+static int64_t copy_digits(sto_text *text, char **out) {
+    const char *begin = text->begin;
+    while (text->begin < text->end && sto_is_digit(*text->begin)) *(*out)++ = *text->begin++;
+    return text->begin - begin;
+}
+
+/* Copies the whole part. Its last group has three digits; earlier ones may have two, as in India. */
+static bool copy_groups(sto_text *text, char point, char **out) {
+    const char *const marks[] = {point == '.' ? "," : ".", " ", "\xc2\xa0", "\xe2\x80\xaf", "'", "’", NULL};
+    const char *first = text->begin;
+    const int64_t leading = copy_digits(text, out);
+    int64_t digits = 3;
+    while (take_any(text, marks, sto_take_prefix)) {
+        digits = copy_digits(text, out);
+        if (leading < 1 || leading > 3 || *first == '0' || digits < 2 || digits > 3) return false;
+    }
+    return digits == 3;
+}
+
+bool sto_spelled_number(sto_text text, char point, double *value) {
+    if (sto_plain_number(text, point, value)) return true;
+    if (sto_is_empty(text) || sto_length(text) > LONGEST_SPELLING || (*text.begin | 0x20) >= 'a') return false;
+    char plain[LONGEST_SPELLING + 8], *out = plain;
+    *out++ = take_decoration(&text) ? '-' : '+';
+    const bool percent = sto_take_suffix(&text, "%");
+    if (percent) text = sto_trim(text);
+    if (!copy_groups(&text, point, &out)) return false;
+    while (text.begin < text.end) *out++ = *text.begin++;
+    for (const char *p = "e-2"; percent && *p; p++) *out++ = *p;
+    return sto_plain_number((sto_text){plain, out}, point, value);
+}
+
+bool sto_is_missing(sto_text text) {
+    static const char *const words[] = {"",    "na",   "nan",  "?",   "null", "none",
+                                        "n/a", "#n/a", "<na>", "nat", "\\n",  NULL};
+    return sto_length(text) <= 4 && sto_is_one_of(text, words);
+}
+
+bool sto_is_not_finite(sto_text text) {
+    static const char *const words[] = {"nan", "inf", "infinity", NULL};
+    if (!sto_take_prefix(&text, "-")) sto_take_prefix(&text, "+");
+    return sto_is_one_of(text, words);
+}
