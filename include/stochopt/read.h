@@ -75,6 +75,9 @@ STO_API sto_status sto_model_attach(sto_model *model, const sto_dataset *dataset
 
 /* ---- Names ---- */
 
+/* The format that the model reads: libsvm, table or vw; or NULL if it has no preparation. */
+STO_API const char *sto_model_format(const sto_model *model);
+
 /* Writes a name such as "age", "workclass=Private" or a LIBSVM index. Like snprintf, it returns the full length. */
 STO_API int64_t sto_model_feature_name(const sto_model *model, int64_t feature, char *buffer, int64_t size);
 

@@ -40,25 +40,25 @@ static bool looks_like_libsvm(sto_text line) {
 }
 
 /* One vote per line. A lone number could be in any format, and a table's header outweighs its rows. */
-static sto_format vote(sto_text text, bool has_label_column) {
+static sto_text_format vote(sto_text text, bool has_label_column) {
     int votes[STO_FORMATS] = {0};
     bool first = true, starts_as_table = false;
     for (int lines = 0; lines < FORMAT_LINES && !sto_is_empty(text); lines++) {
         const sto_text line = sto_take_until(&text, '\n'), trimmed = sto_trim(line);
         if (sto_is_empty(trimmed) || *trimmed.begin == '#' || is_number(trimmed)) continue;
-        const sto_format format = looks_like_vw(line)       ? STO_FORMAT_VW
-                                  : looks_like_libsvm(line) ? STO_FORMAT_LIBSVM
-                                                            : STO_FORMAT_TABLE;
+        const sto_text_format format = looks_like_vw(line)       ? STO_FORMAT_VW
+                                       : looks_like_libsvm(line) ? STO_FORMAT_LIBSVM
+                                                                 : STO_FORMAT_TABLE;
         votes[format]++;
         starts_as_table |= first && format == STO_FORMAT_TABLE;
         first = false;
     }
-    const sto_format best = votes[STO_FORMAT_VW] > votes[STO_FORMAT_LIBSVM] ? STO_FORMAT_VW : STO_FORMAT_LIBSVM;
+    const sto_text_format best = votes[STO_FORMAT_VW] > votes[STO_FORMAT_LIBSVM] ? STO_FORMAT_VW : STO_FORMAT_LIBSVM;
     if (starts_as_table) return has_label_column || votes[STO_FORMAT_TABLE] > votes[best] ? STO_FORMAT_TABLE : best;
     return best;
 }
 
-sto_format sto_detect_format(const sto_sample *sample) {
+sto_text_format sto_detect_format(const sto_sample *sample) {
     const sto_settings *settings = sample->settings;
     switch (settings->format) {
     case STO_ASKED_LIBSVM: return STO_FORMAT_LIBSVM;
@@ -68,16 +68,11 @@ sto_format sto_detect_format(const sto_sample *sample) {
     }
 }
 
-const char *sto_format_name(sto_format format) {
-    static const char *const names[STO_FORMATS] = {"libsvm", "table", "vw"};
-    return names[format];
-}
-
 bool sto_asks_for_regression(const sto_settings *settings) {
     return settings->given.loss && !sto_loss_classifies(settings->loss);
 }
 
-static bool labels_are_words(sto_text text, sto_format format) {
+static bool labels_are_words(sto_text text, sto_text_format format) {
     int64_t lead = 0;
     for (int lines = 0; lines < LABEL_LINES && !sto_is_empty(text); lines++) {
         const sto_text line = sto_take_until(&text, '\n');
@@ -114,7 +109,7 @@ static sto_status resolve_namespace(sto_schema *schema, sto_text name, int32_t *
 }
 
 /* The first option that was given although the format has no use for it, or NULL. */
-static const char *misplaced_option(const sto_settings *s, sto_format format) {
+static const char *misplaced_option(const sto_settings *s, sto_text_format format) {
     const bool libsvm = format == STO_FORMAT_LIBSVM;
     const struct {
         const char *name;

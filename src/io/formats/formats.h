@@ -15,8 +15,7 @@ typedef struct sto_sample {
 } sto_sample;
 
 /* The format that the settings name, or else the one that the lines look like. */
-sto_format sto_detect_format(const sto_sample *sample);
-const char *sto_format_name(sto_format format);
+sto_text_format sto_detect_format(const sto_sample *sample);
 
 /* Starts the schema of LIBSVM or Vowpal Wabbit text. */
 sto_status sto_learn_lines(const sto_sample *sample, sto_schema *schema, sto_error *error);

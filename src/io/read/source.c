@@ -28,7 +28,7 @@ static sto_status learn(sto_reader *reader, const sto_sample *sample, const char
     return STO_OK;
 }
 
-static sto_status check_options(const sto_sample *sample, sto_format format, sto_error *error) {
+static sto_status check_options(const sto_sample *sample, sto_text_format format, sto_error *error) {
     if (sample->settings->format != STO_ASKED_AUTO && sto_detect_format(sample) != format) {
         return STO_FAIL(error, STO_ERROR_SETTING, "--format differs from the model's, which is %s",
                         sto_format_name(format));
@@ -38,7 +38,7 @@ static sto_status check_options(const sto_sample *sample, sto_format format, sto
 }
 
 static sto_status match(sto_reader *reader, const sto_sample *sample, const char **body, sto_error *error) {
-    const sto_format format = reader->plan.schema->format;
+    const sto_text_format format = reader->plan.schema->format;
     if (reader->plan.model) STO_TRY(check_options(sample, format, error));
     if (format != STO_FORMAT_TABLE) return STO_OK;
     STO_TRY(sto_table_match(sample, &reader->plan, &reader->layout, body, error));
@@ -68,7 +68,7 @@ static sto_status examine(sto_reader *reader, sto_error *error) {
 
     reader->line += sto_count_byte((sto_text){sample.text.begin, body}, '\n');
     input->unread.begin = body;
-    const sto_format format = reader->plan.schema->format;
+    const sto_text_format format = reader->plan.schema->format;
     reader->tally.unlimited = reader->plan.schema->text_labels;
     reader->tally.overflowed |= reader->plan.schema->targets > 1;
     reader->plan.layout = format == STO_FORMAT_TABLE ? &reader->layout : NULL;

@@ -6,7 +6,7 @@
 #include "io/schema/schema.h"
 #include "linear/model.h"
 
-static sto_status add_column(sto_schema *schema, const char *name, sto_column column, sto_error *error) {
+static sto_status add_column(sto_schema *schema, const char *name, sto_table_column column, sto_error *error) {
     const sto_text text = sto_clip(sto_trim(sto_text_of(name)), STO_LONGEST_NAME);
     if (sto_names_find_exact(&schema->names, text) >= 0) {
         return STO_FAIL(error, STO_ERROR_DATA, "two columns are called '%.*s'", STO_QUOTE(text));
@@ -29,10 +29,11 @@ static sto_status name_columns(sto_schema *schema, const char *const *features, 
     schema->column = calloc((size_t)(schema->features + schema->targets), sizeof *schema->column);
     if (!schema->column) return STO_OUT_OF_MEMORY(error);
     for (int32_t j = 0; j < schema->features; j++) {
-        STO_TRY(add_column(schema, features[j], (sto_column){.role = STO_ROLE_NUMBER, .slot = j, .mean = NAN}, error));
+        STO_TRY(add_column(schema, features[j], (sto_table_column){.role = STO_ROLE_NUMBER, .slot = j, .mean = NAN},
+                           error));
     }
     for (int32_t k = 0; k < schema->targets; k++) {
-        STO_TRY(add_column(schema, targets[k], (sto_column){.role = STO_ROLE_LABEL, .slot = k}, error));
+        STO_TRY(add_column(schema, targets[k], (sto_table_column){.role = STO_ROLE_LABEL, .slot = k}, error));
     }
     return STO_OK;
 }

@@ -20,7 +20,7 @@ static void pack_dictionary(const sto_dictionary *dictionary, sto_packer *packer
     sto_pack(packer, dictionary->bytes.data, (size_t)dictionary->bytes.size);
 }
 
-static void pack_column(const sto_column *column, sto_packer *packer) {
+static void pack_column(const sto_table_column *column, sto_packer *packer) {
     sto_pack_integer(packer, column->role);
     sto_pack_integer(packer, column->style.decimal);
     sto_pack_integer(packer, column->style.order);
@@ -91,7 +91,7 @@ static bool unpack_columns(sto_unpacker *unpacker, sto_schema *schema) {
     if (!schema->column) return false;
     schema->columns = schema->names.exact.count;
     schema->targets = 0;
-    for (sto_column *column = schema->column; column < schema->column + schema->columns; column++) {
+    for (sto_table_column *column = schema->column; column < schema->column + schema->columns; column++) {
         column->role = unpack_below(unpacker, STO_ROLES);
         column->style.decimal = unpack_below(unpacker, STO_DECIMAL_COMMA + 1);
         column->style.order = unpack_below(unpacker, STO_MONTH_FIRST + 1);

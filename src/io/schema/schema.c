@@ -53,6 +53,16 @@ bool sto_schema_link_numbers(sto_schema *schema) {
     return true;
 }
 
+const char *sto_format_name(sto_text_format format) {
+    static const char *const names[STO_FORMATS] = {"libsvm", "table", "vw"};
+    return names[format];
+}
+
+const char *sto_model_format(const sto_model *model) {
+    const sto_schema *schema = model->schema;
+    return schema ? sto_format_name(schema->format) : NULL;
+}
+
 static long long libsvm_index(const sto_schema *schema, int64_t feature) {
     if (schema->keys.count == 0) return feature + schema->first_index;
     uint32_t stored;
@@ -100,7 +110,7 @@ const char *sto_model_class_name(const sto_model *model, double class_value) {
 const char *sto_model_target_name(const sto_model *model, int64_t target) {
     const sto_schema *schema = model->schema;
     for (int32_t c = 0; schema && c < schema->columns; c++) {
-        const sto_column *column = &schema->column[c];
+        const sto_table_column *column = &schema->column[c];
         if (column->role == STO_ROLE_LABEL && column->slot == target) return sto_name_at(&schema->names, c).begin;
     }
     return NULL;

@@ -10,8 +10,10 @@
 
 enum { STO_MOST_COLUMNS = 1000000, STO_MOST_CROSSES = 64, STO_LONGEST_NAME = 2048 };
 
-/* The values of these two are stored in models. */
-typedef enum sto_format { STO_FORMAT_LIBSVM, STO_FORMAT_TABLE, STO_FORMAT_VW, STO_FORMATS } sto_format;
+/* The values of both enums are stored in models. */
+typedef enum sto_text_format { STO_FORMAT_LIBSVM, STO_FORMAT_TABLE, STO_FORMAT_VW, STO_FORMATS } sto_text_format;
+
+const char *sto_format_name(sto_text_format format);
 
 typedef enum sto_role {
     STO_ROLE_NUMBER,
@@ -30,14 +32,14 @@ static inline bool sto_gives_features(sto_role role) { return role <= STO_ROLE_D
 /* Whether a record cannot be scored without the column. */
 static inline bool sto_is_needed(sto_role role) { return role <= STO_ROLE_OFFSET; }
 
-typedef struct sto_column {
+typedef struct sto_table_column {
     sto_role role;
     int32_t slot;    /* a number's feature, or a label's target */
     sto_style style; /* in the training file */
     double mean;     /* stands in for a missing number; NaN if none may be missing */
     bool crossed;
     const char *note; /* for sto_column_info; not stored */
-} sto_column;
+} sto_table_column;
 
 /* Two columns, or two entries of the schema's namespaces. */
 typedef struct sto_cross {
@@ -49,7 +51,7 @@ enum { STO_CROSS_MARK = 0x1f };
 
 typedef struct sto_schema {
     atomic_int owners;
-    sto_format format;
+    sto_text_format format;
     int64_t features, targets;
 
     /* The hashed slots come first, and then one feature per key. A key's group is its column, or the number of
@@ -67,7 +69,7 @@ typedef struct sto_schema {
     bool header;
     sto_names names; /* of the columns, or of the crossed namespaces */
     int32_t columns, crosses;
-    sto_column *column;
+    sto_table_column *column;
     sto_cross cross[STO_MOST_CROSSES];
 } sto_schema;
 

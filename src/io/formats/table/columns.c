@@ -30,7 +30,7 @@ static int32_t find_column(const sto_names *names, sto_text text) {
 }
 
 /* Names may have hyphens too, so each one is tried as the middle of a range. */
-static bool find_columns(const sto_names *names, sto_text item, sto_columns *columns) {
+static bool find_columns(const sto_names *names, sto_text item, sto_column_range *columns) {
     columns->first = columns->last = find_column(names, item);
     for (const char *p = item.begin; p < item.end && (columns->first < 0 || columns->last < columns->first); p++) {
         if (*p != '-') continue;
@@ -52,7 +52,7 @@ static sto_text take_item(sto_text *list, const sto_names *names) {
     return sto_trim(item);
 }
 
-sto_status sto_take_columns(sto_text *list, const sto_names *names, const char *option, sto_columns *columns,
+sto_status sto_take_columns(sto_text *list, const sto_names *names, const char *option, sto_column_range *columns,
                             sto_error *error) {
     const sto_text item = take_item(list, names);
     if (find_columns(names, item, columns)) return STO_OK;

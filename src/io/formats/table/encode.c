@@ -132,7 +132,7 @@ static sto_status emit_term(void *context, sto_text name, double value) {
 
 static sto_status encode_number(sto_encoder *encoder, const field *f) {
     const sto_schema *schema = encoder->plan->schema;
-    const sto_column *column = &schema->column[f->column];
+    const sto_table_column *column = &schema->column[f->column];
     const bool learning = !encoder->plan->model;
     double value;
     STO_TRY((learning || !isnan(column->mean) ? read_number : read_present_number)(encoder, f, &value));
@@ -172,7 +172,7 @@ static void remember(row_state *row, const field *f) {
 
 static sto_status encode_field(row_state *row, const field *f) {
     sto_encoder *encoder = row->encoder;
-    const sto_column *column = &row->schema->column[f->column];
+    const sto_table_column *column = &row->schema->column[f->column];
     if (column->crossed) remember(row, f);
     switch (column->role) {
     case STO_ROLE_NUMBER: return encode_number(encoder, f);
@@ -217,7 +217,7 @@ static inline bool take_bare_number(sto_cells *cells, char point, double *value)
 }
 
 static sto_status encode_cell(row_state *row, sto_cells *cells, const sto_binding *binding) {
-    const sto_column *column = binding->column < 0 ? NULL : &row->schema->column[binding->column];
+    const sto_table_column *column = binding->column < 0 ? NULL : &row->schema->column[binding->column];
     double value;
     if (column && column->role == STO_ROLE_NUMBER && !column->crossed && binding->kept < 0 &&
         take_bare_number(cells, decimal_mark(binding->style), &value)) {

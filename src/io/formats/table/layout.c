@@ -138,7 +138,7 @@ static sto_status bind_by_position(const sto_plan *plan, sto_layout *layout, sto
 
 static sto_status choose_kept(const char *keep, sto_layout *layout, sto_error *error) {
     for (sto_text list = sto_text_of(keep ? keep : ""); !sto_is_empty(list);) {
-        sto_columns columns;
+        sto_column_range columns;
         STO_TRY(sto_take_columns(&list, &layout->names, "keep", &columns, error));
         for (int32_t c = columns.first; c <= columns.last; c++) {
             if (layout->binding[c].kept >= 0) continue;

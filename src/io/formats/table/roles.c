@@ -27,13 +27,13 @@ static bool is_named_as_id(sto_text name, int32_t column) {
     return false;
 }
 
-static sto_role leave_out(sto_column *column, const char *note) {
+static sto_role leave_out(sto_table_column *column, const char *note) {
     column->note = note;
     return STO_ROLE_IGNORED;
 }
 
 static sto_role guess_role(const sto_sample *sample, sto_schema *schema, int32_t c, const sto_evidence *e) {
-    sto_column *column = &schema->column[c];
+    sto_table_column *column = &schema->column[c];
     const bool numeric = is_numeric(e), all_distinct = e->distinct == e->present && e->present >= 3;
     if (e->present == 0 && sample->whole) return leave_out(column, "empty; --numeric keeps it");
     if (!numeric && 2 * e->dates > e->present) return STO_ROLE_DATE;
@@ -56,7 +56,7 @@ typedef struct request {
 
 /* A label may also be called a number or a category. Each other column has one role. */
 static sto_status assign(sto_schema *schema, int32_t c, const request *asked, sto_role *label_type, sto_error *error) {
-    sto_column *column = &schema->column[c];
+    sto_table_column *column = &schema->column[c];
     if (column->role == STO_ROLE_LABEL && (asked->role == STO_ROLE_NUMBER || asked->role == STO_ROLE_CATEGORY)) {
         *label_type = asked->role;
     } else if (column->role == UNDECIDED || column->role == asked->role) {
@@ -71,7 +71,7 @@ static sto_status assign(sto_schema *schema, int32_t c, const request *asked, st
 static sto_status grant(sto_schema *schema, const request *asked, sto_role *label_type, sto_error *error) {
     int64_t count = 0;
     for (sto_text list = sto_text_of(asked->list ? asked->list : ""); !sto_is_empty(list);) {
-        sto_columns columns;
+        sto_column_range columns;
         STO_TRY(sto_take_columns(&list, &schema->names, asked->option, &columns, error));
         for (int32_t c = columns.first; c <= columns.last; c++) STO_TRY(assign(schema, c, asked, label_type, error));
         count += columns.last - columns.first + 1;
@@ -102,7 +102,7 @@ static sto_status type_labels(const sto_sample *sample, const sto_evidence *evid
 }
 
 static sto_status resolve_crossed(sto_schema *schema, sto_text name, int32_t *column, sto_error *error) {
-    sto_columns columns;
+    sto_column_range columns;
     STO_TRY(sto_take_columns(&name, &schema->names, "cross", &columns, error));
     *column = columns.first;
     schema->column[*column].crossed = true;

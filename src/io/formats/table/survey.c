@@ -111,7 +111,7 @@ sto_status sto_choose_styles(const sto_evidence *evidence, const sto_settings *s
     for (int32_t c = 0; c < layout->cells; c++) {
         sto_binding *binding = &layout->binding[c];
         if (binding->column < 0) continue;
-        const sto_column *column = &schema->column[binding->column];
+        const sto_table_column *column = &schema->column[binding->column];
         const sto_style old = learned && schema->separator == layout->separator ? column->style : (sto_style){0};
         binding->style.order = decide(settings->date_order, evidence[c].order_votes, file.order_votes, old.order);
         binding->style.decimal = decide(settings->decimal, evidence[c].decimal_votes, file.decimal_votes, old.decimal);

@@ -73,11 +73,11 @@ sto_status sto_choose_roles(const sto_sample *sample, const sto_evidence *eviden
                             sto_error *error);
 
 /* Takes the first item off a list of names, positions from 1 and ranges, and gives its columns. */
-typedef struct sto_columns {
+typedef struct sto_column_range {
     int32_t first, last;
-} sto_columns;
+} sto_column_range;
 
-sto_status sto_take_columns(sto_text *list, const sto_names *names, const char *option, sto_columns *columns,
+sto_status sto_take_columns(sto_text *list, const sto_names *names, const char *option, sto_column_range *columns,
                             sto_error *error);
 
 /* Writes the first few names, for a message. */
