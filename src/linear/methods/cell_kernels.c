@@ -26,14 +26,14 @@ STO_INLINE pair product(sto_format format, sto_row row, int64_t entry, const dou
 }
 
 STO_INLINE void narrow_dot(sto_format format, sto_row row, const double *cells, int width, double *dots) {
-    pair even = {0}, odd = {0};
+    pair sums[CHAINS] = {0};
     int64_t e = 0;
-    for (; e + 2 <= row.count; e += 2) {
-        even += product(format, row, e, cells, width);
-        odd += product(format, row, e + 1, cells, width);
+    for (; e + CHAINS <= row.count; e += CHAINS) {
+        for (int u = 0; u < CHAINS; u++) sums[u] += product(format, row, e + u, cells, width);
     }
-    if (e < row.count) even += product(format, row, e, cells, width);
-    for (int c = 0; c < width; c++) dots[c] = even[c] + odd[c];
+    for (; e < row.count; e++) sums[0] += product(format, row, e, cells, width);
+    const pair sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    for (int c = 0; c < width; c++) dots[c] = sum[c];
 }
 
 STO_INLINE void wide_dot(sto_format format, sto_row row, const double *cells, int64_t width, double *restrict dots) {
@@ -59,6 +59,7 @@ STO_INLINE void dot_as(sto_format format, const sto_rows *rows, int64_t position
 
 STO_INLINE void add_entries(sto_format format, sto_row row, double *restrict cells, int64_t width,
                             const double *restrict factors) {
+#pragma GCC unroll 4
     for (int64_t e = 0; e < row.count; e++) {
         const double x = sto_row_value(format, row, e);
         double *cell = cells + sto_row_index(format, row, e) * width;

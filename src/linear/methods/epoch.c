@@ -1,31 +1,10 @@
 /* The loop over rows, and what each method makes of a row's slopes. */
 #include "base/error.h"
-#include "linear/methods/stepping.h"
+#include "linear/methods/look_ahead.h"
 #include "optim/method.h"
 #include "optim/step_search.h"
 #include "optim/subnormals.h"
 #include "optim/vector.h"
-
-/* Where a row lies is fetched well ahead, and then the row. */
-enum { ROWS_AHEAD = 3, STARTS_AHEAD = 12 };
-
-STO_INLINE void prefetch_row(sto_format format, const sto_rows *rows, int64_t position) {
-    sto_row_prefetch(format, sto_row_at(format, rows, position));
-}
-
-STO_INLINE void prefetch(const sto_method *m, const int64_t *position, const int64_t *end) {
-    const sto_problem *problem = m->problem;
-    const sto_rows *rows = &problem->rows;
-    if (end - position > ROWS_AHEAD) STO_BY_FORMAT(rows->format, prefetch_row, rows, position[ROWS_AHEAD]);
-    if (end - position <= STARTS_AHEAD) return;
-    const int64_t i = position[STARTS_AHEAD], start_bytes = rows->x.start_type == STO_INT32 ? 4 : 8;
-    if (rows->x.row_starts)
-        __builtin_prefetch((const char *)rows->x.row_starts + sto_row_number(rows, i) * start_bytes);
-    __builtin_prefetch(problem->y + i);
-    if (!problem->equal_shares) __builtin_prefetch(problem->share + i);
-    if (m->table) __builtin_prefetch(m->table + i * problem->outputs);
-    if (m->searching) __builtin_prefetch(m->norms + i);
-}
 
 /* sag's line search. The row's own move shifts its scores by -reach × slopes, so testing it needs no weights. */
 static void search_step(sto_method *m, int64_t i, double weight) {
@@ -115,7 +94,7 @@ static void step_intercepts(sto_method *m, const sto_batch *batch) {
 /* `step` is the schedule's, which a line search replaces. */
 static bool take_step(sto_method *m, sto_batch *batch, double step, const int64_t *end) {
     for (int64_t row = 0; row < batch->count; row++) {
-        prefetch(m, batch->positions + row, end);
+        STO_BY_FORMAT(m->problem->rows.format, sto_look_ahead, m, batch->positions + row, end);
         if (!find_slopes(m, batch->positions[row])) return false;
         respond(m, batch, row);
     }

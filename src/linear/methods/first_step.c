@@ -78,7 +78,8 @@ static sto_status find_by_trial(sto_method *m, const double *start, sto_error *e
     double guess = inverse_smoothness(m, false) / m->pace;
     if (sto_rule_has_metric(&m->rule)) guess = sqrt(guess) * (m->rule.id == STO_RULE_ADAM ? 0.01 : 0.1);
     m->schedule.step = guess;
-    const sto_status status = sto_find_step(run, &t, guess, sampled_objective(&t, start), &m->schedule.step, error);
+    m->trial_objective = sampled_objective(&t, start);
+    const sto_status status = sto_find_step(run, &t, guess, m->trial_objective, &m->schedule.step, error);
     return status == STO_ERROR_CANCELLED ? STO_OK : status;
 }
 

@@ -6,7 +6,7 @@
 #include "optim/step_search.h"
 #include "optim/vector.h"
 
-enum { ENTRIES_PER_CHUNK = 1 << 19, MOST_CHUNK_STEPS = 4096, MOST_RETRIES = 20, NORM_GRAIN = 1 << 16 };
+enum { ENTRIES_PER_CHUNK = 1 << 20, MOST_CHUNK_STEPS = 4096, MOST_RETRIES = 20, NORM_GRAIN = 1 << 16 };
 
 static bool is_smooth(const sto_loss *loss) { return loss->family != STO_PIECEWISE || loss->softness > 0; }
 
@@ -113,8 +113,8 @@ static double objective_at(const sto_method *m, const double *weights, double *s
     return loss.exact + sto_penalty_value(m->problem, weights);
 }
 
-/* A trial sees few rows. If the step that it found makes an epoch end far above the start, that epoch is run again
- * with a smaller one. */
+/* A trial sees few rows. If the step that it found makes an epoch go up, and end far above the trial's start, that
+ * epoch is run again with a smaller one. */
 static sto_status advance_with_care(sto_method *m, sto_offer *offer, sto_error *error) {
     const int64_t steps = m->steps, draws = m->draws;
     sto_vector_copy(m->checkpoint, m->weights, sto_weight_count(m->problem));
@@ -123,8 +123,9 @@ static sto_status advance_with_care(sto_method *m, sto_offer *offer, sto_error *
         if (status != STO_OK && status != STO_ERROR_DIVERGED) return status;
         offer->scores = m->all_scores;
         offer->objective = status == STO_OK ? objective_at(m, sto_method_answer(m), m->all_scores) : NAN;
-        if (offer->objective <= 2 * m->first_objective || retries == MOST_RETRIES) return status;
-        if (sto_watch_cancelled(m->problem->watch)) return STO_OK;
+        if (offer->objective <= 2 * m->trial_objective || retries == MOST_RETRIES) return status;
+        if (offer->objective <= objective_at(m, m->checkpoint, NULL) || sto_watch_cancelled(m->problem->watch))
+            return STO_OK;
         sto_method_restart(m, m->checkpoint);
         m->steps = steps, m->draws = draws;
         m->schedule.step /= 4;
@@ -148,7 +149,6 @@ static sto_status begin(sto_method *m, const sto_solver_setup *setup, sto_error 
     sto_vector_copy(start, setup->start, sto_weight_count(problem));
     STO_TRY(sto_project(&m->ball, start, NULL, sto_feature_weights(problem), error));
     sto_vector_copy(m->weights, start, sto_weight_count(problem));
-    if (m->all_scores) m->first_objective = objective_at(m, start, NULL);
     return problem->settings->given.step ? STO_OK : sto_method_choose_step(m, start, error);
 }
 

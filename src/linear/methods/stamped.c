@@ -93,9 +93,6 @@ STO_INLINE void walk(sto_format format, visit purpose, const stamped *self, cons
                      double *numbers) {
     const sto_row row = sto_row_at(format, &m->problem->rows, position);
     const int64_t outputs = m->problem->outputs;
-    for (int64_t e = 0; purpose == SCORE && e < row.count; e++) {
-        __builtin_prefetch(self->records + sto_row_index(format, row, e) * outputs);
-    }
     for (int64_t k = 0; k < outputs; k++) {
         double number = numbers[k];
         for (int64_t e = 0; e < row.count; e++) {
@@ -132,11 +129,12 @@ sto_engine *sto_stamped_engine_new(const sto_method *method, sto_arena *arena) {
     const bool coasts = method->rule.id == STO_RULE_MOMENTUM;
     stamped *self = STO_NEW(arena, stamped, 1);
     if (!self) return NULL;
-    *self = (stamped){.engine = {load, flush, score, step},
+    *self = (stamped){.engine = {.load = load, .flush = flush, .score = score, .step = step},
                       .records = STO_NEW(arena, record, sto_feature_weights(method->problem)),
                       .coasts = coasts ? sto_coasts_new(method->sampler.epoch_steps, arena) : NULL,
                       .uniform =
                           sto_penalises_evenly(penalties) && penalties->lower.count <= 1 && penalties->upper.count <= 1,
                       .term = sto_term_of(penalties, 0)};
+    sto_engine_keeps(&self->engine, method->problem, self->records, method->problem->outputs * (int64_t)sizeof(record));
     return arena->failed ? NULL : &self->engine;
 }

@@ -30,7 +30,18 @@ struct sto_engine {
     void (*flush)(sto_engine *self, sto_method *method);
     void (*score)(sto_engine *self, const sto_method *method, int64_t position, double *z); /* z += x·w */
     void (*step)(sto_engine *self, sto_method *method, const sto_batch *batch);
+    /* Where it keeps feature 0, and how much for each, if that is worth prefetching. */
+    const char *far;
+    int64_t feature_bytes;
 };
+
+static inline void sto_engine_keeps(sto_engine *engine, const sto_problem *problem, const void *memory,
+                                    int64_t feature_bytes) {
+    const int64_t near_cache = 1 << 20;
+    if (sto_is_dense(problem->rows.format) || problem->features * feature_bytes <= near_cache) return;
+    engine->far = memory;
+    engine->feature_bytes = feature_bytes;
+}
 
 struct sto_method {
     sto_solver solver;
@@ -52,7 +63,7 @@ struct sto_method {
     double *weights, *drift, *state[STO_MAX_STATES], *sum;
     double *answer;                      /* their mean, or scratch */
     double *checkpoint;                  /* where the epoch began, kept by gd and when the step may prove too large */
-    double *all_scores, first_objective; /* to tell whether it has; NULL unless a trial chose the step */
+    double *all_scores, trial_objective; /* to tell whether it has; NULL unless a trial chose the step */
 
     double *table; /* slopes by row: the last seen by sag and saga, or at svrg's snapshot */
     bool *seen;    /* NULL unless sag counts them */
