@@ -37,7 +37,7 @@ void fail_on_dataset(const sto_dataset *dataset, const sto_error *error) {
     int64_t line;
     sto_dataset_locate(dataset, rows - 1, &last_file, &line);
     sto_dataset_locate(dataset, error->row < 0 ? 0 : error->row, &file, &line);
-    if (error->row >= 0) fail(EXIT_FAILURE, "%s:%lld: %s", file, (long long)line, error->message + error->cause);
+    if (error->row >= 0) fail(EXIT_FAILURE, "%s, line %lld: %s", file, (long long)line, error->message + error->cause);
     fail(EXIT_FAILURE, "%s%s: %s", file, strcmp(file, last_file) == 0 ? "" : " and the other files", error->message);
 }
 

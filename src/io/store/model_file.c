@@ -3,12 +3,13 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "io/schema/schema.h"
 #include "io/store/container.h"
 #include "io/store/replace.h"
 #include "linear/model.h"
 
-enum { SETTINGS, RECORD, WEIGHTS, SECTIONS };
-static const char *const tags[SECTIONS + 1] = {"SETTINGS", "RECORD", "WEIGHTS"};
+enum { SETTINGS, RECORD, WEIGHTS, SCHEMA, SECTIONS };
+static const char *const tags[SECTIONS + 1] = {"SETTINGS", "RECORD", "WEIGHTS", "SCHEMA"};
 static const sto_file_format format = {"model", 1, tags};
 
 static sto_status damaged(int section, sto_error *error) {
@@ -172,13 +173,27 @@ static sto_status unpack_weights(sto_unpacker *section, sto_model_info *info, co
     return status == STO_ERROR_DATA ? damaged(WEIGHTS, error) : status;
 }
 
+/* ---- The preparation of raw data, which a model of a matrix lacks ---- */
+
+static void pack_schema(const sto_model *model, sto_packer *file) { sto_schema_pack(model->schema, file); }
+
+static sto_status unpack_schema(sto_unpacker *section, sto_model **model, sto_error *error) {
+    const sto_status status = section->failed ? STO_OK : sto_schema_unpack(section, *model, error);
+    if (status == STO_OK) return STO_OK;
+    sto_model_free(*model);
+    *model = NULL;
+    return status;
+}
+
 /* ---- The whole file ---- */
 
 sto_status sto_model_to_bytes(const sto_model *model, void **bytes, size_t *size, sto_error *error) {
-    static void (*const pack[SECTIONS])(const sto_model *, sto_packer *) = {pack_settings, pack_record, pack_weights};
+    static void (*const pack[SECTIONS])(const sto_model *, sto_packer *) = {pack_settings, pack_record, pack_weights,
+                                                                            pack_schema};
     sto_packer file = {0};
     sto_container_begin(&file, &format);
     for (int section = 0; section < SECTIONS; section++) {
+        if (section == SCHEMA && !model->schema) continue;
         const size_t begun = sto_section_begin(&file, tags[section]);
         pack[section](model, &file);
         sto_section_end(&file, begun);
@@ -204,7 +219,8 @@ static sto_status unpack_sections(sto_unpacker *sections, sto_settings *settings
     sto_model_info info = {0};
     STO_TRY(unpack_settings(&sections[SETTINGS], settings, error));
     STO_TRY(unpack_record(&sections[RECORD], &info, error));
-    return unpack_weights(&sections[WEIGHTS], &info, settings, model, error);
+    STO_TRY(unpack_weights(&sections[WEIGHTS], &info, settings, model, error));
+    return unpack_schema(&sections[SCHEMA], model, error);
 }
 
 static sto_status unpack_model(const void *aligned, size_t size, sto_model **model, sto_error *error) {

@@ -1,0 +1,10 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(cli_libraries REQUIRED IMPORTED_TARGET jansson zlib liblzma libzstd)
+find_package(BZip2 REQUIRED)
+find_package(Iconv REQUIRED)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_executable(stochopt_cli ${sources})
+set_target_properties(stochopt_cli PROPERTIES OUTPUT_NAME stochopt RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_include_directories(stochopt_cli PRIVATE .)
+target_link_libraries(stochopt_cli PRIVATE stochopt_static PkgConfig::cli_libraries BZip2::BZip2 Iconv::Iconv)
