@@ -24,7 +24,8 @@ typedef struct sto_read_counts {
 typedef struct sto_dataset sto_dataset;
 
 /* Reads the labelled rows of each source in turn. With a NULL `model` it works out how to prepare them; with a model
- * it prepares them as that model's were, and a label that a classifier has never seen is a bad row. */
+ * it prepares them as that model's were, and a label that a classifier has never seen is a bad row,
+ * unless `grow` is set. */
 STO_API sto_status sto_dataset_read(const sto_source *sources, int64_t count, const sto_settings *settings,
                                     const sto_model *model, sto_dataset **dataset, sto_error *error);
 STO_API void sto_dataset_free(sto_dataset *dataset);

@@ -81,7 +81,7 @@ sto_status sto_end_row(sto_encoder *encoder) {
     const int64_t start = encoder->row_start, end = encoder->entries;
     int32_t *indices = encoder->indices;
     double *values = encoder->values;
-    if (end == start || encoder->plan->never_repeats || rises(indices + start, end - start)) return STO_OK;
+    if (end == start || encoder->plan->unsorted || rises(indices + start, end - start)) return STO_OK;
     sto_sort_entries(indices + start, values + start, sizeof *values, end - start);
     encoder->entries = start;
     for (int64_t next = start; next < end;) {

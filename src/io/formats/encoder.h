@@ -11,7 +11,9 @@ typedef struct sto_plan {
     const sto_schema *schema;
     const sto_model_info *model; /* NULL while the schema is being learned */
     bool labelled;
-    bool never_repeats; /* no row names a feature twice, and the rows will be sorted later */
+    bool streaming;   /* every input row is delivered as it comes, with NaN for a missing label */
+    bool means_known; /* or else a missing number is NaN */
+    bool unsorted;    /* rows are left in the order of their records, repeats and all */
     int32_t first_index;
     bool refuses_index_0; /* or else it is learned, or counted as unseen */
     const struct sto_layout *layout;

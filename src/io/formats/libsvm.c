@@ -55,34 +55,35 @@ static inline const char *scan_pair(const char *p, const char *end, uint64_t *in
     return p && (p == end || sto_is_blank(*p)) && isfinite(*value) ? p : NULL;
 }
 
-static int32_t find_feature(const sto_schema *schema, int32_t first_index, int32_t feature) {
-    if (schema->keys.count == 0) return feature < schema->features ? feature : -1;
-    uint32_t storage;
-    return sto_dictionary_find(&schema->keys, sto_index_key((uint32_t)(feature + first_index), &storage));
-}
-
-static void keep_known_features(sto_encoder *encoder) {
-    int64_t kept = encoder->row_start;
-    for (int64_t i = kept; i < encoder->entries; i++) {
-        const int32_t feature = find_feature(encoder->plan->schema, encoder->plan->first_index, encoder->indices[i]);
-        encoder->indices[kept] = feature;
-        encoder->values[kept] = encoder->values[i];
-        kept += feature >= 0;
+/* Turns each of the row's indices into the schema's feature, or drops it as unseen. */
+static sto_status look_up(sto_encoder *encoder) {
+    const sto_plan *plan = encoder->plan;
+    const int64_t end = encoder->entries;
+    encoder->entries = encoder->row_start;
+    for (int64_t i = encoder->row_start; i < end; i++) {
+        const int32_t feature = encoder->indices[i];
+        uint32_t storage;
+        if (plan->schema->keys.count > 0) {
+            const sto_key key = sto_index_key((uint32_t)(feature + plan->first_index), &storage);
+            STO_TRY(sto_emit_exact(encoder, key, encoder->values[i]));
+        } else if (feature >= 0 && feature < plan->schema->features) {
+            STO_TRY(sto_emit(encoder, feature, encoder->values[i]));
+        } else {
+            encoder->unseen++;
+        }
     }
-    encoder->unseen += encoder->entries - kept;
-    encoder->entries = kept;
+    return STO_OK;
 }
 
 static sto_status finish(sto_encoder *encoder, int32_t lowest, int32_t highest) {
     const sto_plan *plan = encoder->plan;
+    if (plan->schema->keys.count > 0) return look_up(encoder);
     if (lowest < 0 && plan->refuses_index_0) {
-        return STO_BAD_ROW(encoder, "index 0 is used, but features are counted from 1; give --first-index 0");
+        return STO_BAD_ROW(encoder, "index 0 is used, but features are counted from 1; see --first-index");
     }
     encoder->lowest = (int32_t)sto_imin(encoder->lowest, lowest);
     encoder->highest = (int32_t)sto_imax(encoder->highest, highest);
-    const bool all_known = lowest >= 0 && highest < plan->schema->features && plan->schema->keys.count == 0;
-    if (plan->model && !all_known) keep_known_features(encoder);
-    return STO_OK;
+    return plan->model && (lowest < 0 || highest >= plan->schema->features) ? look_up(encoder) : STO_OK;
 }
 
 sto_status sto_encode_libsvm(sto_encoder *encoder, sto_text record) {

@@ -30,8 +30,8 @@ static bool number_indices(sto_dataset *dataset, const sto_reader *reader) {
     int32_t *indices = dataset->all.indices.data;
     const int64_t entries = dataset->all.entries;
     const int32_t shift = -dataset->lowest;
-    schema->first_index = reader->plan.first_index - shift;
-    schema->features = (int64_t)dataset->highest + shift + 1;
+    schema->first_index -= shift;
+    schema->features += shift;
     for (int64_t i = 0; shift && i < entries; i++) indices[i] += shift;
     if (reader->settings->given.first_index || schema->features <= MOST_UNUSED_INDICES + entries) return true;
     for (int64_t i = 0; i < entries; i++) {

@@ -39,7 +39,6 @@ static bool add_parts(sto_dataset *dataset, const sto_reader *reader) {
         if (!note_places(dataset, part, reader->source, first_row)) return false;
         first_row += part->rows;
         dataset->lowest = (int32_t)sto_imin(dataset->lowest, part->encoder.lowest);
-        dataset->highest = (int32_t)sto_imax(dataset->highest, part->encoder.highest);
     }
     return sto_gather(&dataset->all, reader->parts, reader->ready, reader->pool);
 }
@@ -96,7 +95,8 @@ static sto_status finish(sto_dataset *dataset, sto_reader *reader, sto_error *er
     dataset->classes = STO_NEW(&dataset->arena, sto_class_info, reader->tally.values.count);
     dataset->columns = STO_NEW(&dataset->arena, sto_column_info, schema->columns);
     if (!copy_source_names(dataset, reader)) return STO_OUT_OF_MEMORY(error);
-    if (reader->learned) STO_TRY(sto_complete_schema(dataset, reader, error));
+    if (reader->learned && !reader->extends) STO_TRY(sto_complete_schema(dataset, reader, error));
+    if (reader->extends) sto_gathered_renumber(&dataset->all, INT32_MAX, NULL, reader->pool);
     if (!sto_gathered_finish(&dataset->all, schema->features)) return STO_OUT_OF_MEMORY(error);
     dataset->info.data = sto_gathered_data(&dataset->all, schema->features, schema->targets);
     dataset->info.format = sto_format_name(schema->format);
@@ -109,8 +109,8 @@ static sto_status finish(sto_dataset *dataset, sto_reader *reader, sto_error *er
 }
 
 static sto_status fill(sto_dataset *dataset, sto_reader *reader, const sto_model *model, sto_error *error) {
-    dataset->schema = sto_schema_retain(model ? model->schema : reader->learned);
-    dataset->highest = -1;
+    dataset->schema = sto_schema_retain(reader->plan.model ? model->schema : reader->learned);
+
     for (;;) {
         STO_TRY(sto_reader_advance(reader, error));
         if (reader->ready == 0) return finish(dataset, reader, error);
@@ -122,7 +122,7 @@ sto_status sto_dataset_read(const sto_source *sources, int64_t count, const sto_
                             const sto_model *model, sto_dataset **dataset, sto_error *error) {
     *dataset = NULL;
     sto_reader *reader;
-    STO_TRY(sto_reader_new(sources, count, settings, model, true, false, &reader, error));
+    STO_TRY(sto_reader_new(sources, count, settings, model, STO_READ_WHOLE, &reader, error));
     sto_dataset *fresh = calloc(1, sizeof *fresh);
     const sto_status status = fresh ? fill(fresh, reader, model, error) : STO_OUT_OF_MEMORY(error);
     sto_reader_free(reader);

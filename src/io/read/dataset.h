@@ -12,7 +12,7 @@ struct sto_dataset {
     sto_schema *schema; /* NULL if it was read with a model that has none */
     sto_buffer places;  /* where each run of rows on consecutive lines begins */
     const char **source_names;
-    int32_t lowest, highest; /* LIBSVM features */
+    int32_t lowest; /* -1 if LIBSVM's index 0 turned up where features were counted from 1 */
     sto_class_info *classes;
     sto_column_info *columns;
     sto_error first_skipped;

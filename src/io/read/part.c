@@ -1,5 +1,6 @@
 #include "io/read/part.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "io/formats/table/table.h"
@@ -50,6 +51,8 @@ static bool store_kept(sto_part *part) {
 
 static sto_status store_row(sto_part *part, bool skipped) {
     const sto_encoder *encoder = &part->encoder;
+    const int64_t targets = encoder->plan->schema->targets;
+    for (int64_t k = 0; k < targets && encoder->labels < targets; k++) encoder->y[k] = NAN;
     const bool stored =
         STO_PUSH(&part->starts, int64_t, encoder->entries) && STO_PUSH(&part->lines, int64_t, part->line_count) &&
         STO_PUSH(&part->weights, double, encoder->weight) && STO_PUSH(&part->offsets, double, encoder->offset) &&
@@ -63,10 +66,12 @@ static sto_status store_row(sto_part *part, bool skipped) {
     return STO_OK;
 }
 
+static bool delivers_every_row(const sto_plan *plan) { return !plan->labelled || plan->streaming; }
+
 /* Predictions line up with their input, so there a dropped row leaves an empty one. */
 static sto_status hold_place(sto_part *part) {
     sto_begin_row(&part->encoder);
-    return part->encoder.plan->labelled ? STO_OK : store_row(part, true);
+    return delivers_every_row(part->encoder.plan) ? store_row(part, true) : STO_OK;
 }
 
 static sto_status check_complete(sto_part *part, const sto_tally *earlier) {
@@ -90,7 +95,7 @@ static sto_status add_record(sto_part *part, const sto_part_options *options, st
     const int64_t unseen = encoder->unseen;
     sto_status status = sto_encode(encoder, record);
     if (status == STO_OK) status = check_complete(part, options->earlier_labels);
-    const bool unlabelled = encoder->plan->labelled && encoder->labels < encoder->plan->schema->targets;
+    const bool unlabelled = !delivers_every_row(encoder->plan) && encoder->labels < encoder->plan->schema->targets;
     if (status == STO_OK && !unlabelled) return store_row(part, false);
 
     encoder->entries = encoder->row_start;

@@ -5,41 +5,55 @@
 #include "base/numeric.h"
 #include "linear/model.h"
 
-static void plan_for(sto_reader *reader, const sto_model *model, bool labelled) {
-    const sto_settings *settings = reader->settings;
-    const sto_schema *schema = model ? sto_schema_of(model, &reader->spare) : reader->learned;
-    const bool from_schema = model && !schema->first_index_assumed;
-    reader->plan = (sto_plan){.schema = schema,
-                              .model = model ? &model->info : NULL,
-                              .labelled = labelled,
-                              .first_index = from_schema ? schema->first_index : (int32_t)settings->first_index,
-                              .refuses_index_0 = !from_schema && (model || settings->given.first_index)};
-    reader->format_known = model != NULL;
-    reader->options.skip_bad_rows = settings->skip_bad_rows;
+/* A stream cannot be shifted when index 0 turns up, so it leaves room for that from the start. */
+static void plan_indices(sto_reader *reader, const sto_model *model) {
+    sto_plan *plan = &reader->plan;
+    const bool given = reader->settings->given.first_index, stored = model && !plan->schema->first_index_assumed;
+    plan->first_index = (int32_t)reader->settings->first_index;
+    if (stored) plan->first_index = plan->schema->first_index;
+    if (!model && !given && plan->streaming) plan->first_index = 0;
+    plan->refuses_index_0 = stored ? reader->extends : model || given;
+    if (reader->learned) reader->learned->first_index = plan->first_index;
 }
 
-static sto_status set_up(sto_reader *reader, const sto_settings *settings, const sto_model *model, bool labelled,
+static sto_status make_plan(sto_reader *reader, const sto_model *model, sto_purpose purpose, sto_error *error) {
+    const bool streaming = purpose == STO_READ_STREAM;
+    const sto_schema *schema = model ? sto_schema_of(model, &reader->spare) : NULL;
+    reader->extends = model && (streaming || (purpose == STO_READ_WHOLE && reader->settings->grow));
+    if (reader->extends) STO_TRY(sto_schema_copy(schema, &reader->learned, error));
+    if (!model) reader->learned = sto_schema_new();
+    if (!model && !reader->learned) return STO_OUT_OF_MEMORY(error);
+    reader->plan = (sto_plan){.schema = reader->learned ? reader->learned : schema,
+                              .model = reader->learned ? NULL : &model->info,
+                              .labelled = purpose != STO_READ_UNLABELLED,
+                              .streaming = streaming,
+                              .means_known = model && !streaming,
+                              .unsorted = streaming};
+    plan_indices(reader, model);
+    reader->format_known = model != NULL;
+    return STO_OK;
+}
+
+static sto_status set_up(sto_reader *reader, const sto_settings *settings, const sto_model *model, sto_purpose purpose,
                          sto_error *error) {
     if (reader->source_count < 1) return STO_FAIL(error, STO_ERROR_DATA, "there is no source to read");
     STO_TRY(sto_settings_copy(settings, &reader->settings, error));
     STO_TRY(sto_pool_new(reader->settings->threads, &reader->pool, error));
+    reader->options.skip_bad_rows = reader->settings->skip_bad_rows;
     reader->parts = calloc(STO_MOST_CHUNKS, sizeof *reader->parts);
-    reader->learned = model ? NULL : sto_schema_new();
-    if (!reader->parts || (!model && !reader->learned)) return STO_OUT_OF_MEMORY(error);
-    plan_for(reader, model, labelled);
-    return STO_OK;
+    return reader->parts ? make_plan(reader, model, purpose, error) : STO_OUT_OF_MEMORY(error);
 }
 
 sto_status sto_reader_new(const sto_source *sources, int64_t count, const sto_settings *settings,
-                          const sto_model *model, bool labelled, bool prompt, sto_reader **reader, sto_error *error) {
+                          const sto_model *model, sto_purpose purpose, sto_reader **reader, sto_error *error) {
     sto_reader *fresh = calloc(1, sizeof *fresh);
     *reader = NULL;
     if (!fresh) return STO_OUT_OF_MEMORY(error);
     fresh->sources = sources;
     fresh->source_count = count;
     fresh->source = -1;
-    fresh->prompt = prompt;
-    const sto_status status = set_up(fresh, settings, model, labelled, error);
+    fresh->prompt = purpose != STO_READ_WHOLE;
+    const sto_status status = set_up(fresh, settings, model, purpose, error);
     if (status == STO_OK) {
         *reader = fresh;
     } else {
@@ -52,7 +66,8 @@ sto_status sto_reader_open(const sto_source *sources, int64_t count, const sto_s
                            const sto_model *model, bool labelled, sto_reader **reader, sto_error *error) {
     *reader = NULL;
     if (!model) return STO_FAIL(error, STO_ERROR_SETTING, "reading block by block needs a model");
-    return sto_reader_new(sources, count, settings, model, labelled, true, reader, error);
+    return sto_reader_new(sources, count, settings, model, labelled ? STO_READ_LABELLED : STO_READ_UNLABELLED, reader,
+                          error);
 }
 
 void sto_reader_free(sto_reader *reader) {
@@ -105,14 +120,21 @@ static void count_part(sto_reader *reader, sto_part *part) {
     reader->line += part->line_count;
 }
 
+static bool learn_from(sto_reader *reader, sto_part *part, int32_t keys, int32_t labels) {
+    sto_schema *schema = reader->learned;
+    if (!sto_part_merge(part, schema, keys, labels)) return false;
+    const int64_t keyed = (int64_t)schema->hashed_slots + schema->keys.count;
+    schema->features = sto_imax(schema->features, sto_imax(keyed, (int64_t)part->encoder.highest + 1));
+    return true;
+}
+
 /* Goes through the parts in the order of the text, so that the result does not depend on the threads. */
 static sto_status settle_parts(sto_reader *reader, int count, sto_error *error) {
     const int32_t keys = reader->plan.schema->keys.count, labels = reader->plan.schema->labels.count;
     while (reader->ready < count) {
         sto_part *part = &reader->parts[reader->ready];
-        if (part->status == STO_ERROR_MEMORY ||
-            (reader->learned && !sto_part_merge(part, reader->learned, keys, labels)) ||
-            (!reader->prompt && !sto_tally_add(&reader->tally, part->y.data, part->rows))) {
+        if (part->status == STO_ERROR_MEMORY || (reader->learned && !learn_from(reader, part, keys, labels)) ||
+            ((reader->learned || !reader->prompt) && !sto_tally_add(&reader->tally, part->y.data, part->rows))) {
             return STO_OUT_OF_MEMORY(error);
         }
         reader->ready++;
@@ -205,6 +227,11 @@ sto_status sto_reader_next(sto_reader *reader, sto_block *block, sto_error *erro
                              .kept = part->kept.data};
     }
     return STO_OK;
+}
+
+int64_t sto_reader_line(const sto_reader *reader, int64_t row) {
+    const sto_part *part = &reader->parts[reader->delivered - 1];
+    return part->first_line + STO_ITEMS(part->lines, int64_t)[row];
 }
 
 const sto_read_counts *sto_reader_counts(const sto_reader *reader) { return &reader->counts; }

@@ -7,6 +7,13 @@
 #include "io/read/part.h"
 #include "io/text/input.h"
 
+typedef enum sto_purpose {
+    STO_READ_WHOLE,      /* labelled rows, in full batches that are read ahead */
+    STO_READ_LABELLED,   /* labelled rows, as they arrive */
+    STO_READ_UNLABELLED, /* every row as it arrives, without its label */
+    STO_READ_STREAM      /* every row as it arrives, unsorted and with NaN for what is missing; the schema grows */
+} sto_purpose;
+
 struct sto_reader {
     sto_settings *settings;
     sto_pool *pool;
@@ -20,7 +27,8 @@ struct sto_reader {
 
     sto_plan plan;
     sto_part_options options;
-    sto_schema *learned; /* NULL with a model */
+    sto_schema *learned; /* NULL if a model's schema is used as it is */
+    bool extends;        /* `learned` began as a copy of a model's */
     sto_schema spare;
     bool format_known;
     sto_layout layout;
@@ -43,12 +51,15 @@ struct sto_reader {
     sto_error failure;
 };
 
-/* With a NULL `model` the reader learns a schema. If not `prompt`, it waits for full batches and reads ahead. */
+/* With a NULL `model` the reader learns a schema. */
 sto_status sto_reader_new(const sto_source *sources, int64_t count, const sto_settings *settings,
-                          const sto_model *model, bool labelled, bool prompt, sto_reader **reader, sto_error *error);
+                          const sto_model *model, sto_purpose purpose, sto_reader **reader, sto_error *error);
 
 /* Parses the next batch into the first `ready` parts. None are ready at the end. */
 sto_status sto_reader_advance(sto_reader *reader, sto_error *error);
+
+/* The line of a row in the last block. Its source is sources[source]. */
+int64_t sto_reader_line(const sto_reader *reader, int64_t row);
 
 /* Opens the current source, and finds its format and layout. */
 sto_status sto_reader_start_source(sto_reader *reader, sto_error *error);

@@ -15,35 +15,64 @@ static bool is_blank(sto_text text) {
     return sto_is_empty(text);
 }
 
+/* The rows of a whole table are sorted once, at the end, unless repeats must be added up first. */
+static bool may_repeat(const sto_schema *schema) {
+    bool words = false;
+    for (int32_t c = 0; c < schema->columns; c++) words |= schema->column[c].role == STO_ROLE_TEXT;
+    return words || schema->format != STO_FORMAT_TABLE || schema->hashed_slots;
+}
+
 static sto_status learn(sto_reader *reader, const sto_sample *sample, const char **body, sto_error *error) {
     sto_schema *schema = reader->learned;
-    const sto_settings *settings = reader->settings;
     schema->format = sto_detect_format(sample);
-    schema->hashed_slots = settings->hash_bits ? 1 << settings->hash_bits : 0;
+    schema->hashed_slots = reader->settings->hash_bits ? 1 << reader->settings->hash_bits : 0;
     STO_TRY(schema->format == STO_FORMAT_TABLE ? sto_table_learn(sample, schema, &reader->layout, body, error)
                                                : sto_learn_lines(sample, schema, error));
-    reader->plan.never_repeats = schema->format == STO_FORMAT_TABLE && !schema->hashed_slots;
-    for (int32_t c = 0; c < schema->columns; c++) reader->plan.never_repeats &= schema->column[c].role != STO_ROLE_TEXT;
+    reader->plan.unsorted |= !may_repeat(schema);
     reader->format_known = true;
     return STO_OK;
 }
 
-static sto_status check_options(const sto_sample *sample, sto_text_format format, sto_error *error) {
+static sto_status match(sto_reader *reader, const sto_sample *sample, const char **body, sto_error *error) {
+    const sto_text_format format = reader->plan.schema->format;
     if (sample->settings->format != STO_ASKED_AUTO && sto_detect_format(sample) != format) {
         return STO_FAIL(error, STO_ERROR_SETTING, "--format differs from the model's, which is %s",
                         sto_format_name(format));
     }
-    if (!sample->settings->keep || format == STO_FORMAT_TABLE) return STO_OK;
-    return STO_FAIL(error, STO_ERROR_SETTING, "--keep does not apply to %s data", sto_format_name(format));
+    return format == STO_FORMAT_TABLE ? sto_table_match(sample, &reader->plan, &reader->layout, body, error) : STO_OK;
 }
 
-static sto_status match(sto_reader *reader, const sto_sample *sample, const char **body, sto_error *error) {
+static sto_status choose_kept(sto_reader *reader, sto_error *error) {
     const sto_text_format format = reader->plan.schema->format;
-    if (reader->plan.model) STO_TRY(check_options(sample, format, error));
-    if (format != STO_FORMAT_TABLE) return STO_OK;
-    STO_TRY(sto_table_match(sample, &reader->plan, &reader->layout, body, error));
-    if (reader->options.kept == 0 || reader->options.kept == reader->layout.kept) return STO_OK;
+    const char *keep = reader->settings->keep;
+    if (format != STO_FORMAT_TABLE) {
+        reader->options.kept = format == STO_FORMAT_VW;
+        return keep ? STO_FAIL(error, STO_ERROR_SETTING, "--keep does not apply to %s data", sto_format_name(format))
+                    : STO_OK;
+    }
+    STO_TRY(sto_table_keep(keep, &reader->layout, error));
+    if (reader->options.kept == 0) reader->options.kept = reader->layout.kept;
+    if (reader->options.kept == reader->layout.kept) return STO_OK;
     return STO_FAIL(error, STO_ERROR_DATA, "--keep names another number of columns than in the file before");
+}
+
+/* A stream's learner needs each number's indicator before any is missing. */
+static sto_status add_indicators(sto_schema *schema, sto_error *error) {
+    for (int32_t c = 0; c < schema->columns; c++) {
+        if (schema->column[c].role != STO_ROLE_NUMBER) continue;
+        if (sto_dictionary_add(&schema->keys, sto_missing_key(c)) < 0) return STO_OUT_OF_MEMORY(error);
+    }
+    return STO_OK;
+}
+
+static sto_status prepare(sto_reader *reader, const sto_sample *sample, const char **body, sto_error *error) {
+    STO_TRY((reader->format_known ? match : learn)(reader, sample, body, error));
+    const sto_schema *schema = reader->plan.schema;
+    reader->plan.layout = schema->format == STO_FORMAT_TABLE ? &reader->layout : NULL;
+    reader->tally.unlimited = schema->text_labels;
+    reader->tally.overflowed |= schema->targets > 1;
+    if (reader->plan.streaming) STO_TRY(add_indicators(reader->learned, error));
+    return reader->prompt ? choose_kept(reader, error) : STO_OK;
 }
 
 /* Text in another encoding is the likeliest cause of whatever else seems wrong with it. */
@@ -61,19 +90,13 @@ static sto_status examine(sto_reader *reader, sto_error *error) {
     const sto_sample sample = {sto_input_lines(input), input->ended, reader->settings};
     const char *body = sample.text.begin;
     sto_error cause;
-    const sto_status status = (reader->format_known ? match : learn)(reader, &sample, &body, &cause);
+    const sto_status status = prepare(reader, &sample, &body, &cause);
     const sto_text head = {sample.text.begin, body > sample.text.begin ? body : sto_find(sample.text, '\n')};
     STO_TRY(check_encoding(reader, status == STO_OK ? head : sample.text, status != STO_OK, error));
     if (status != STO_OK) return sto_fail_in(input->source->name, 0, &cause, error);
 
     reader->line += sto_count_byte((sto_text){sample.text.begin, body}, '\n');
     input->unread.begin = body;
-    const sto_text_format format = reader->plan.schema->format;
-    reader->tally.unlimited = reader->plan.schema->text_labels;
-    reader->tally.overflowed |= reader->plan.schema->targets > 1;
-    reader->plan.layout = format == STO_FORMAT_TABLE ? &reader->layout : NULL;
-    reader->options.kept = !reader->prompt ? 0 : format == STO_FORMAT_VW ? 1 : reader->layout.kept;
-    if (!reader->prompt) reader->layout.kept = 0;
     return STO_OK;
 }
 
@@ -90,18 +113,31 @@ static sto_status read_sample(sto_input *input, sto_error *error) {
     return STO_OK;
 }
 
+/* Whether a pipe has brought fewer than `lines` lines, and may bring more. */
+static bool is_early(const sto_reader *reader, int64_t lines) {
+    const sto_input *input = &reader->input;
+    return reader->prompt && !input->ended && sto_length(input->unread) < STO_CHUNK_BYTES &&
+           sto_count_byte(input->unread, '\n') < lines;
+}
+
+/* A table's types cannot be learned from its header alone. */
+static bool lacks_a_row(const sto_reader *reader) {
+    const sto_sample sample = {sto_input_lines(&reader->input), false, reader->settings};
+    const bool headerless = reader->settings->given.header && !reader->settings->header;
+    return !reader->format_known && !headerless && is_early(reader, 2) &&
+           sto_detect_format(&sample) == STO_FORMAT_TABLE;
+}
+
 sto_status sto_reader_start_source(sto_reader *reader, sto_error *error) {
-    sto_input *input = &reader->input;
-    sto_input_open(input, &reader->sources[reader->source], reader->prompt);
+    sto_input_open(&reader->input, &reader->sources[reader->source], reader->prompt);
     reader->line = 1;
     for (;;) {
-        STO_TRY(read_sample(input, error));
-        if (is_blank(input->unread)) return STO_OK;
+        STO_TRY(read_sample(&reader->input, error));
+        if (is_blank(reader->input.unread)) return STO_OK;
+        if (lacks_a_row(reader)) continue;
         const sto_status status = examine(reader, error);
         reader->source_open = status == STO_OK;
         /* What has arrived so far may be only a title. */
-        const bool early = !input->ended && sto_count_byte(sto_clip(input->unread, STO_CHUNK_BYTES), '\n') < 30 &&
-                           sto_length(input->unread) < SAMPLE_BYTES;
-        if (status != STO_ERROR_DATA || !reader->prompt || !early) return status;
+        if (status != STO_ERROR_DATA || !reader->format_known || !is_early(reader, STO_TITLE_RECORDS)) return status;
     }
 }

@@ -8,6 +8,7 @@ static sto_key key_of(const double *label) { return (sto_key){0, {(const char *)
 
 bool sto_tally_add(sto_tally *tally, const double *labels, int64_t count) {
     for (const double *label = labels; label < labels + count && !tally->overflowed; label++) {
+        if (isnan(*label)) continue;
         int32_t id = sto_dictionary_find(&tally->values, key_of(label));
         if (id < 0) {
             id = sto_dictionary_add(&tally->values, key_of(label));
@@ -16,8 +17,9 @@ bool sto_tally_add(sto_tally *tally, const double *labels, int64_t count) {
             tally->overflowed = id == MOST_NUMBERED_CLASSES && !tally->unlimited;
         }
         STO_ITEMS(tally->classes, sto_class_info)[id].rows++;
+        tally->rows++;
     }
-    tally->rows += count;
+
     return true;
 }
 

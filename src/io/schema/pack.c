@@ -158,3 +158,14 @@ sto_status sto_schema_unpack(sto_unpacker *unpacker, sto_model *model, sto_error
     sto_schema_release(schema);
     return status;
 }
+
+sto_status sto_schema_copy(const sto_schema *schema, sto_schema **copy, sto_error *error) {
+    sto_packer packer = {0};
+    sto_schema_pack(schema, &packer);
+    *copy = packer.failed ? NULL : sto_schema_new();
+    if (*copy) (*copy)->features = schema->features;
+    sto_unpacker unpacker = {.next = packer.bytes, .left = packer.size};
+    const sto_status status = *copy ? unpack_into(&unpacker, *copy, error) : STO_OUT_OF_MEMORY(error);
+    free(packer.bytes);
+    return status;
+}

@@ -73,6 +73,9 @@ typedef struct sto_schema {
     sto_cross cross[STO_MOST_CROSSES];
 } sto_schema;
 
+/* The key of the feature that is 1 where a number is missing. */
+static inline sto_key sto_missing_key(int32_t column) { return (sto_key){column, sto_text_of("missing")}; }
+
 /* The key of a scattered LIBSVM index, which sorts as the index does. */
 static inline sto_key sto_index_key(uint32_t index, uint32_t *storage) {
     *storage = __builtin_bswap32(index);
@@ -94,6 +97,8 @@ const sto_schema *sto_schema_of(const sto_model *model, sto_schema *spare);
 bool sto_schema_link_numbers(sto_schema *schema);
 
 void sto_schema_pack(const sto_schema *schema, sto_packer *packer);
+
+sto_status sto_schema_copy(const sto_schema *schema, sto_schema **copy, sto_error *error);
 
 /* Checks the bytes against the model, and attaches them to it. */
 sto_status sto_schema_unpack(sto_unpacker *unpacker, sto_model *model, sto_error *error);

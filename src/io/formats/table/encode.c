@@ -133,12 +133,12 @@ static sto_status emit_term(void *context, sto_text name, double value) {
 static sto_status encode_number(sto_encoder *encoder, const field *f) {
     const sto_schema *schema = encoder->plan->schema;
     const sto_table_column *column = &schema->column[f->column];
-    const bool learning = !encoder->plan->model;
+    const bool learning = !encoder->plan->model, means_known = encoder->plan->means_known;
     double value;
-    STO_TRY((learning || !isnan(column->mean) ? read_number : read_present_number)(encoder, f, &value));
+    STO_TRY((means_known && isnan(column->mean) ? read_present_number : read_number)(encoder, f, &value));
     if (!isnan(value)) return sto_emit(encoder, column->slot, value);
-    STO_TRY(sto_emit(encoder, column->slot, learning ? NAN : column->mean));
-    const sto_key indicator = {f->column, sto_text_of("missing")};
+    STO_TRY(sto_emit(encoder, column->slot, means_known ? column->mean : NAN));
+    const sto_key indicator = sto_missing_key(f->column);
     return learning || sto_dictionary_find(&schema->keys, indicator) >= 0 ? sto_emit_exact(encoder, indicator, 1)
                                                                           : STO_OK;
 }

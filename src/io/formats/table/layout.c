@@ -117,7 +117,7 @@ static sto_status bind_by_name(const sto_plan *plan, sto_layout *layout, sto_err
         char known[200];
         sto_list_names(&layout->names, known, sizeof known);
         return STO_FAIL(error, STO_ERROR_DATA, "there is no column '%.*s', which %s; the columns are %s",
-                        STO_QUOTE(name), plan->model ? "the model needs" : "the first file has", known);
+                        STO_QUOTE(name), plan->means_known ? "the model needs" : "the first file has", known);
     }
     return STO_OK;
 }
@@ -136,7 +136,7 @@ static sto_status bind_by_position(const sto_plan *plan, sto_layout *layout, sto
     return STO_OK;
 }
 
-static sto_status choose_kept(const char *keep, sto_layout *layout, sto_error *error) {
+sto_status sto_table_keep(const char *keep, sto_layout *layout, sto_error *error) {
     for (sto_text list = sto_text_of(keep ? keep : ""); !sto_is_empty(list);) {
         sto_column_range columns;
         STO_TRY(sto_take_columns(&list, &layout->names, "keep", &columns, error));
@@ -155,7 +155,7 @@ sto_status sto_table_match(const sto_sample *sample, const sto_plan *plan, sto_l
     STO_TRY(sto_find_shape(sample, plan->schema, &shape, error));
     STO_TRY(lay_out(&shape, layout, error));
     STO_TRY((shape.header.begin && plan->schema->header ? bind_by_name : bind_by_position)(plan, layout, error));
-    if (plan->model) STO_TRY(choose_kept(sample->settings->keep, layout, error));
+
     *body = shape.body.begin;
     sto_evidence *evidence = survey(&shape, false);
     if (!evidence) return STO_OUT_OF_MEMORY(error);

@@ -2,7 +2,7 @@
 #include "base/numeric.h"
 #include "io/formats/table/table.h"
 
-enum { RECORDS = 100, TITLE_RECORDS = 30 };
+enum { RECORDS = 100 };
 
 /* The first records that are not blank, as one separator splits them. */
 typedef struct reading {
@@ -69,7 +69,7 @@ static void read_with(reading *r, char separator, sto_text text, const sto_names
     while (r->count < RECORDS && !sto_is_empty(text)) {
         const sto_text record = sto_take_record(&text, separator);
         if (sto_record_is_blank(record, separator)) continue;
-        const int64_t matches = r->count < TITLE_RECORDS ? count_matches(record, separator, expected) : 0;
+        const int64_t matches = r->count < STO_TITLE_RECORDS ? count_matches(record, separator, expected) : 0;
         if (matches > r->matches) r->matches = matches, r->named = r->count;
         r->record[r->count] = record;
         r->cells[r->count++] = sto_count_cells(record, separator);

@@ -5,6 +5,9 @@
 #include "io/formats/encoder.h"
 #include "io/formats/formats.h"
 
+/* The header is looked for among this many records. */
+enum { STO_TITLE_RECORDS = 30 };
+
 typedef struct sto_binding {
     int32_t column; /* -1 if the cell is not read */
     int32_t kept;   /* its place among the kept cells, or -1 */
@@ -27,6 +30,9 @@ sto_status sto_table_learn(const sto_sample *sample, sto_schema *schema, sto_lay
                            sto_error *error);
 sto_status sto_table_match(const sto_sample *sample, const sto_plan *plan, sto_layout *layout, const char **body,
                            sto_error *error);
+
+/* Marks the columns that a list, which may be NULL, names as kept. */
+sto_status sto_table_keep(const char *keep, sto_layout *layout, sto_error *error);
 void sto_layout_free(sto_layout *layout);
 
 /* Encodes named cells, as sto_encode does a record. */
