@@ -1,6 +1,9 @@
 foreach(layer base optim linear io)
   add_layer(${layer})
 endforeach()
+foreach(isa ${STOCHOPT_ISAS})
+  target_compile_options(sto_linear_${isa} PRIVATE -ffp-contract=fast) # strict C11 would leave fused multiply-add unused
+endforeach()
 
 function(add_public_library target kind file_name)
   add_library(${target} ${kind} ${ARGN})

@@ -189,6 +189,5 @@ double sto_rounding_error(const sto_problem *problem, const double *weights, con
     const sto_loss *loss = &problem->loss;
     const bool kinked = loss->family == STO_PIECEWISE && loss->softness == 0;
     const double curvature = loss->family == STO_POISSON ? sto_mean_label(problem) : loss->family == STO_PIECEWISE;
-    return 16 * DBL_EPSILON * objective + error * (kinked ? 1 : root_mean_square(problem, slopes) + error * curvature) +
-           (loss->family == STO_POISSON ? 2 * DBL_EPSILON * curvature : 0);
+    return 16 * DBL_EPSILON * objective + error * (kinked ? 1 : root_mean_square(problem, slopes) + error * curvature) ;
 }

@@ -32,23 +32,6 @@ double sto_loss_curvature_bound(const sto_loss *loss) {
     return loss->softness > 0 ? 1 / loss->softness : INFINITY;
 }
 
-double sto_softmax(int64_t classes, double y, const double *z, double *slopes) {
-    const int64_t label = (int64_t)y;
-    double top = z[0], others = 0;
-    for (int64_t k = 1; k < classes; k++) top = sto_max(top, z[k]);
-    const double shortfall = top - z[label];
-    for (int64_t k = 0; k < classes; k++) slopes[k] = sto_exp(z[k] - top);
-
-    /* Summing the other classes apart keeps the digits of a loss near 0. */
-    const double own = slopes[label];
-    slopes[label] = 0;
-    for (int64_t k = 0; k < classes; k++) others += slopes[k];
-    slopes[label] = -others;
-    const double scale = 1 / (own + others);
-    for (int64_t k = 0; k < classes; k++) slopes[k] *= scale;
-    return shortfall + log1p(own - 1 + others);
-}
-
 static double x_log_x(double x) { return x > 0 ? x * log(x) : 0; }
 
 /* (1 - x)·log(1 - x), exact for small x. */

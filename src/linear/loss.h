@@ -32,9 +32,6 @@ double sto_loss_curvature_bound(const sto_loss *loss);
  * where a is the slope at z. */
 double sto_loss_mismatch(const sto_loss *loss, double y, const double *z, const double *slopes, double scale);
 
-/* Returns the softmax loss, and writes its slopes: the probabilities, less 1 for the true class. */
-double sto_softmax(int64_t classes, double y, const double *z, double *slopes);
-
 /* The slopes that the loss can have, which is the domain of its conjugate. */
 static inline sto_interval sto_loss_domain(const sto_loss *loss, double y) {
     if (loss->family == STO_POISSON) return (sto_interval){-y, INFINITY};
@@ -64,7 +61,29 @@ static inline double sto_logistic_value(double y, double z) {
     return sto_max(0, -y * z) + sto_log1p_unit(sto_exp(-fabs(z)));
 }
 
-static inline double sto_poisson_value(double y, double z) { return sto_exp(z) - y - (y > 0 ? y * (z - log(y)) : 0); }
+static inline double sto_poisson_value(double y, double z) {
+    if (y <= 0) return sto_exp(z);
+    const double miss = sto_min(z - log(y), 700);
+    return y * (expm1(miss) - miss);
+}
+
+/* Returns the softmax loss, and writes its slopes: the probabilities, less 1 for the true class. `slopes` may be z. */
+static inline double sto_softmax(int64_t classes, double y, const double *z, double *slopes) {
+    const int64_t label = (int64_t)y;
+    double top = z[0], others = 0;
+    for (int64_t k = 1; k < classes; k++) top = sto_max(top, z[k]);
+    const double shortfall = top - z[label];
+#pragma omp simd
+    for (int64_t k = 0; k < classes; k++) slopes[k] = sto_exp(z[k] - top);
+
+    /* Summing the other classes apart keeps the digits of a loss near 0. */
+    const double own = slopes[label];
+    for (int64_t k = 0; k < classes; k++) others += k == label ? 0 : slopes[k];
+    const double scale = 1 / (own + others);
+    for (int64_t k = 0; k < classes; k++) slopes[k] *= scale;
+    slopes[label] = -others * scale;
+    return shortfall + log1p(own - 1 + others);
+}
 
 /* These four are for losses of one score. */
 

@@ -2,10 +2,15 @@
 #include "linear/lanes.h"
 
 /* Dense rows are taken TILE at a time against up to WIDE outputs, so that each load serves several products. */
-enum { TILE = 4, WIDE = LANES == 8 ? 5 : 2, ROWS_AHEAD = 4 };
+enum { TILE = 4, WIDE = LANES == 8 ? 5 : 2, ROWS_AHEAD = 8 };
 
 STO_INLINE void prefetch_ahead(sto_format format, const sto_rows *rows, int64_t position, int64_t end) {
     if (position + ROWS_AHEAD < end) sto_row_prefetch(format, sto_row_at(format, rows, position + ROWS_AHEAD));
+}
+
+STO_INLINE void prefetch_table(sto_format format, const sto_rows *rows, int64_t position, const void *table,
+                               size_t size) {
+    if (position + 2 < rows->count) sto_prefetch_features(format, rows, position + 2, table, size);
 }
 
 STO_INLINE double dot(sto_format format, sto_row row, const double *w) {
@@ -71,13 +76,14 @@ STO_INLINE void scores_by_output_as(sto_format format, const sto_rows *rows, sto
     for (; sto_is_dense(format) && i + TILE <= span.end; i += TILE, z += TILE * outputs) {
         sto_row x[TILE];
         for (int r = 0; r < TILE; r++) x[r] = sto_row_at(format, rows, i + r);
-        for (int r = 0; r < TILE; r++) prefetch_ahead(format, rows, i + r + TILE, rows->count);
+        for (int r = 0; r < TILE; r++) prefetch_ahead(format, rows, i + r, rows->count);
         int64_t k = 0;
         for (; k + WIDE <= outputs; k += WIDE) score_tile(format, x, w + k * pitch, pitch, WIDE, z + k, outputs);
         for (; k < outputs; k++) score_tile(format, x, w + k * pitch, pitch, 1, z + k, outputs);
     }
     for (; i < span.end; i++, z += outputs) {
         if (span.end - span.begin > 1) prefetch_ahead(format, rows, i, rows->count);
+        if (span.end - span.begin > 1) prefetch_table(format, rows, i, w, sizeof *w);
         const sto_row row = sto_row_at(format, rows, i);
         for (int64_t k = 0; k < outputs; k++) z[k] += dot(format, row, w + k * pitch);
     }
@@ -93,6 +99,7 @@ STO_INLINE void accumulate_by_output_as(sto_format format, const sto_rows *rows,
         x[waiting] = sto_row_at(format, rows, i);
         factors[waiting++] = a;
         if (!sto_is_dense(format)) {
+            if (span.end - span.begin > 1) prefetch_table(format, rows, i, g, sizeof *g);
             for (int64_t k = 0; k < outputs; k++) add_row(format, x[0], a[k], g + k * pitch);
             waiting = 0;
         } else if (waiting == TILE) {
@@ -165,6 +172,7 @@ STO_INLINE sto_scan scan_as(sto_format format, const sto_rows *rows, sto_span sp
     for (int64_t i = span.begin; i < span.end; i++) {
         prefetch_ahead(format, rows, i, rows->count);
         const sto_row row = sto_row_at(format, rows, i);
+        prefetch_table(format, rows, i, moments, sizeof *moments);
         const double weight = share[i];
         for (int64_t e = 0, previous = -1; e < row.count; e++) {
             const int64_t j = sto_row_index(format, row, e);

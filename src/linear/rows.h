@@ -104,4 +104,13 @@ STO_INLINE void sto_row_prefetch(sto_format format, sto_row row) {
     }
 }
 
+/* Asks for a sparse row's part of a per-feature table, if that is too large to stay in the cache. */
+STO_INLINE void sto_prefetch_features(sto_format format, const sto_rows *rows, int64_t position, const void *table,
+                                      size_t size) {
+    if (sto_is_dense(format) || (size_t)rows->x.columns * size < 2 << 20) return;
+    const sto_row row = sto_row_at(format, rows, position);
+    for (int64_t e = 0; e < row.count; e++)
+        __builtin_prefetch((const void *)((uintptr_t)table + (size_t)sto_row_index(format, row, e) * size));
+}
+
 #endif

@@ -106,7 +106,8 @@ static sto_hessian_plan plan_hessian(sto_director *self, const sto_local *local,
     const sto_problem *problem = local->problem;
     const double outputs = (double)problem->outputs, rows = (double)problem->rows.count,
                  unknowns = (double)local->count * outputs;
-    const double budget = ldexp(pass_cost(problem), self->effort), pairs = sto_max(outputs * (outputs - 1) / 2, 1);
+    const int effort = unknowns <= MOST_UNKNOWNS ? self->effort : (int)sto_imin(self->effort, 2);
+ const double budget = ldexp(pass_cost(problem), effort), pairs = sto_max(outputs * (outputs - 1) / 2, 1);
     const double exact_cost = pairs * rows * row_cost(local, local->count) + factor_cost(unknowns);
     self->could_be_exact = unknowns <= MOST_UNKNOWNS;
     self->exact_passes = exact_cost / pass_cost(problem);
@@ -126,7 +127,7 @@ static sto_hessian_plan plan_hessian(sto_director *self, const sto_local *local,
     }
     const double size = (double)plan.count, per_row = outputs * row_cost(local, plan.count);
     const double sample =
-        sto_clamp(budget / 2 / per_row, ldexp(8 * size, self->effort), ldexp(1000 * size, self->effort));
+        sto_clamp(budget / 2 / per_row, ldexp(8 * size, effort), ldexp(1000 * size, effort));
     plan.sample = sample < rows * (plan.coupled ? outputs : 1) ? sample : 0;
     plan.narrow = plan.sample && plan.count > FEW_UNKNOWNS && self->effort < 2;
     *passes = (sto_min(sample, rows) * per_row + (plan.coupled ? factor_cost(unknowns) : outputs * factor_cost(size))) /
@@ -152,12 +153,14 @@ static sto_status refresh_hessian(sto_director *self, const sto_local *local, do
                cheap = passes * pass_cost(local->problem) < 3e6;
     const double allowed =
         whole && (self->want_exact || piecewise || cheap) ? 0 : ldexp(sto_min(0.1 * passes, 0.4), -self->effort);
-    *renewed = !same_plan(self, local, plan) || drift > allowed || (self->want_exact && !piecewise && whole);
+    const bool paid_for = self->could_be_exact || 2 * (double)(self->steps - self->built_at) >= passes;
+*renewed = !same_plan(self, local, plan) || (drift > allowed && paid_for) || (self->want_exact && !piecewise && whole);
     if (*renewed) {
         STO_TRY(sto_hessian_build(&self->hessian, local, plan, error));
         survey_curvature(self, local, true);
-    }
-    self->built = true;
+ self->built_at = self->steps;
+}
+ self->built = true;
     self->exact = self->hessian.plan.coupled && !self->hessian.plan.sample && (*renewed || drift == 0);
     return STO_OK;
 }

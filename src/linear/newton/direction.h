@@ -27,7 +27,7 @@ typedef struct sto_director {
     sto_woodbury woodbury;
     sto_column_copy copy;
     sto_secants secants;
-    int64_t *chosen, movable, steps;
+    int64_t *chosen, movable, steps, built_at;
     sto_candidate *candidates;
     double *totals;
     float *curvatures; /* those that the Hessian was built from */

@@ -2,7 +2,8 @@
  *
  * A loss with a kink is smoothed about a dual point, the anchors. When the smoothed problem is nearly solved its slopes
  * become the anchors, which is the augmented Lagrangian method and converges without the smoothing going to zero. */
-#include <float.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #include "base/error.h"
 #include "linear/blas.h"
@@ -29,7 +30,7 @@ typedef struct newton {
     double *step;
     double decrement; /* what a linear model says the step gains: twice the quadratic model's gain */
     double damping;   /* in units of the loss's curvature */
-    double rounding;
+    double rounding, length;
     bool plain_dual;
 
     double *anchors, least_smoothing;
@@ -92,7 +93,7 @@ static double choose_length(newton *self) {
 static double least_damping(const newton *self) { return self->problem->loss.family == STO_PIECEWISE ? 1e-18 : 1e-40; }
 
 static void take_step(newton *self) {
-    const double length = choose_length(self);
+    const double length = self->length = choose_length(self);
     if (sto_watch_cancelled(self->problem->watch)) return;
     if (length < 0.1) self->damping = sto_clamp(self->damping / sto_max(3 * length, 1e-4), 1e-15, 1);
     if (length > 0.5) self->damping = self->damping > 1e-15 ? self->damping / 30 : least_damping(self);
@@ -272,6 +273,7 @@ static void make_offer(newton *self, sto_offer *offer) {
         at_floor && (self->idle >= (director->exact ? 1 : 8) || (excess <= 1e-26 * objective && !offer->unsettled));
     offer->estimating = trusted && !offer->unsettled && (offer->floored || excess <= 1e-4 * self->tol * objective);
     offer->stalled = self->idle >= 40;
+ if (getenv("V")) fprintf(stderr, "N t=%.3f F=%.12g dec=%.1e mis=%.1e left=%.0e rnd=%.0e damp=%.0e sm=%.0e len=%.1e ex=%d eff=%d n=%d/%d m=%d\n", sto_watch_seconds(problem->watch), objective, self->decrement/objective, self->mismatch/objective, director->left_out/objective, self->rounding/objective, self->damping, self->local.smoothing, self->length, director->exact, director->effort, (int)director->hessian.plan.count, (int)self->local.count, director->method);
 }
 
 static void begin(newton *self) {

@@ -4,14 +4,18 @@
 
 #include "linear/problem.h"
 
-/* Rows are visited in runs of neighbours, which the hardware fetches faster than scattered ones. */
+/* All that a row needs of one feature, side by side. */
+typedef struct sto_cell {
+    float step, threshold;
+    double free[]; /* for each output, the weight before the L1 threshold and the bounds act on it */
+} sto_cell;
+
 typedef struct sto_sweep {
     const sto_problem *problem;
-    const int64_t *runs; /* the first row of each */
-    int64_t run_count, run_length;
+    const int64_t *order;
+    int64_t count;
     double *slopes;
-    /* For each feature, side by side: its step, then for each output the weight before L1 and bounds act on it. */
-    double *state;
+    void *cells;
     double *scratch; /* two numbers per output */
 } sto_sweep;
 
@@ -21,8 +25,10 @@ typedef struct sto_sweep_kernels {
 
 STO_DECLARE_PER_ISA(sto_sweep_kernels, sto_sweep_kernels);
 
-static inline double sto_swept_weight(sto_term term, double step, double free_weight) {
-    return sto_clamp(sto_soft_threshold(free_weight, term.l1 * step), term.lower, term.upper);
+static inline size_t sto_cell_size(int64_t outputs) { return sizeof(sto_cell) + (size_t)outputs * sizeof(double); }
+
+static inline sto_cell *sto_cell_at(void *cells, int64_t outputs, int64_t j) {
+    return (sto_cell *)((char *)cells + (size_t)j * sto_cell_size(outputs));
 }
 
 #endif

@@ -1,66 +1,73 @@
 #include "linear/sdca/sweep.h"
 
-/* How a weight follows from its state. */
-typedef enum shrinkage { NONE, SAME_L1, PER_FEATURE } shrinkage;
+/* How a weight follows from its cell. */
+typedef enum shrinkage { NONE, THRESHOLD, BOUNDS } shrinkage;
 
-STO_INLINE double weight_of(shrinkage kind, const sto_penalties *penalties, int64_t j, double step,
-                            double free_weight) {
-    if (kind == NONE) return free_weight;
-    if (kind == SAME_L1) return sto_soft_threshold(free_weight, penalties->l1 * step);
-    return sto_swept_weight(sto_term_of(penalties, j), step, free_weight);
+STO_INLINE double weight_of(shrinkage kind, const sto_penalties *penalties, int64_t j, const sto_cell *cell,
+                            int64_t k) {
+    const double w = kind == NONE ? cell->free[k] : sto_soft_threshold(cell->free[k], cell->threshold);
+    if (kind != BOUNDS) return w;
+    return sto_clamp(w, sto_array_at(penalties->lower, j, -INFINITY), sto_array_at(penalties->upper, j, INFINITY));
 }
 
-STO_INLINE void visit_one(sto_format format, shrinkage kind, const sto_problem *problem, double *restrict state,
-                          double *slopes, int64_t i) {
+/* A row's score, and how far a change of its slope moves that score. */
+typedef struct reading {
+    double score, reach;
+} reading;
+
+STO_INLINE reading read_entry(sto_format format, shrinkage kind, const sto_problem *problem, void *cells, sto_row row,
+                              int64_t e, reading sums) {
+    const int64_t j = sto_row_index(format, row, e);
+    const double x = sto_row_value(format, row, e);
+    const sto_cell *cell = sto_cell_at(cells, 1, j);
+    return (reading){sums.score + x * weight_of(kind, &problem->penalties, j, cell, 0),
+                     sums.reach + x * x * cell->step};
+}
+
+STO_INLINE void visit_one(sto_format format, shrinkage kind, const sto_problem *problem, const sto_sweep *sweep,
+                          int64_t i) {
     const sto_row row = sto_row_at(format, &problem->rows, i);
-    double *intercept = state + 2 * problem->features;
-    double z[2] = {intercept[1], problem->offsets ? problem->offsets[i] : 0}, q[2] = {intercept[0], 0};
-    int64_t e = 0;
-    for (; e + 2 <= row.count; e += 2) {
-        for (int u = 0; u < 2; u++) {
-            const int64_t j = sto_row_index(format, row, e + u);
-            const double x = sto_row_value(format, row, e + u);
-            z[u] += x * weight_of(kind, &problem->penalties, j, state[2 * j], state[2 * j + 1]);
-            q[u] += x * x * state[2 * j];
-        }
+    void *cells = sweep->cells;
+    sto_cell *intercept = sto_cell_at(cells, 1, problem->features);
+    reading even = {intercept->free[0], intercept->step}, odd = {problem->offsets ? problem->offsets[i] : 0, 0};
+    for (int64_t e = 1; e < row.count; e += 2) {
+        even = read_entry(format, kind, problem, cells, row, e - 1, even);
+        odd = read_entry(format, kind, problem, cells, row, e, odd);
     }
-    if (e < row.count) {
-        const int64_t j = sto_row_index(format, row, e);
-        const double x = sto_row_value(format, row, e);
-        z[0] += x * weight_of(kind, &problem->penalties, j, state[2 * j], state[2 * j + 1]);
-        q[0] += x * x * state[2 * j];
-    }
-    const double slope =
-        sto_loss_dual_step(&problem->loss, problem->y[i], z[0] + z[1], slopes[i], problem->share[i] * (q[0] + q[1]));
-    const double change = problem->share[i] * (slope - slopes[i]);
-    if (change == 0) return;
-    slopes[i] = slope;
-    intercept[1] -= change * intercept[0];
+    if (row.count % 2) even = read_entry(format, kind, problem, cells, row, row.count - 1, even);
+    const double old = sweep->slopes[i], share = problem->share[i];
+    const double slope = sto_loss_dual_step(&problem->loss, problem->y[i], even.score + odd.score, old,
+                                            share * (even.reach + odd.reach));
+    if (slope == old) return;
+    sweep->slopes[i] = slope;
+    const double change = share * (slope - old);
+    intercept->free[0] -= change * intercept->step;
 #pragma GCC unroll 4
-    for (e = 0; e < row.count; e++) {
-        double *feature = state + 2 * sto_row_index(format, row, e);
-        feature[1] -= change * sto_row_value(format, row, e) * feature[0];
+    for (int64_t e = 0; e < row.count; e++) {
+        sto_cell *cell = sto_cell_at(cells, 1, sto_row_index(format, row, e));
+        cell->free[0] -= change * (sto_row_value(format, row, e) * cell->step);
     }
 }
 
 /* Moves softmax slopes towards those at z, as far as the entropy's least curvature on the way allows. Leaves the
  * change, times the row's share, in `change`. */
-STO_INLINE void step_softmax(const sto_problem *problem, int64_t i, const double *z, double q, double *slopes,
-                             double *change) {
+STO_INLINE void step_softmax(const sto_problem *problem, int64_t i, const double *z, double q, double *restrict slopes,
+                             double *restrict change) {
     const int64_t classes = problem->outputs;
-    const double y = problem->y[i];
-    sto_softmax(classes, y, z, change);
+    const int label = (int)problem->y[i];
+    sto_softmax(classes, label, z, change);
     double length = 0, stiffness = 1e-300;
-    for (int64_t k = 0; k < classes; k++) {
-        const double larger = sto_max(change[k], slopes[k]) + ((double)k == y);
+#pragma omp simd reduction(+ : length, stiffness)
+    for (int k = 0; k < (int)classes; k++) {
+        const double larger = sto_max(change[k], slopes[k]) + (k == label ? 1.0 : 0.0);
         change[k] -= slopes[k];
         length += change[k] * change[k];
         stiffness += change[k] * change[k] / sto_max(larger, 1e-300);
     }
-    const double fraction = stiffness / (stiffness + q * length);
+    const double fraction = stiffness / (stiffness + q * length), share = problem->share[i];
     for (int64_t k = 0; k < classes; k++) {
         slopes[k] += fraction * change[k];
-        change[k] *= fraction * problem->share[i];
+        change[k] *= fraction * share;
     }
 }
 
@@ -68,66 +75,66 @@ STO_INLINE void visit_many(sto_format format, shrinkage kind, const sto_problem 
                            int64_t i) {
     const int64_t outputs = problem->outputs;
     const sto_row row = sto_row_at(format, &problem->rows, i);
-    double *restrict z = sweep->scratch, *restrict change = z + outputs,
-                     *intercept = sweep->state + (outputs + 1) * problem->features;
-    double q = intercept[0];
-    for (int64_t k = 0; k < outputs; k++) z[k] = intercept[k + 1];
+    sto_cell *intercept = sto_cell_at(sweep->cells, outputs, problem->features);
+    double *restrict z = sweep->scratch, *restrict change = z + outputs, q = intercept->step;
+    memcpy(z, intercept->free, (size_t)outputs * sizeof *z);
     for (int64_t e = 0; e < row.count; e++) {
         const int64_t j = sto_row_index(format, row, e);
-        const double x = sto_row_value(format, row, e), *feature = sweep->state + (outputs + 1) * j, step = feature[0];
-        const sto_term term = kind == NONE ? (sto_term){0} : sto_term_of(&problem->penalties, j);
-        for (int64_t k = 0; k < outputs; k++)
-            z[k] += x * (kind == NONE ? feature[k + 1] : sto_swept_weight(term, step, feature[k + 1]));
-        q += x * x * step;
+        const double x = sto_row_value(format, row, e);
+        const sto_cell *cell = sto_cell_at(sweep->cells, outputs, j);
+#pragma omp simd
+        for (int64_t k = 0; k < outputs; k++) z[k] += x * weight_of(kind, &problem->penalties, j, cell, k);
+        q += x * x * cell->step;
     }
     step_softmax(problem, i, z, problem->share[i] * q, sweep->slopes + i * outputs, change);
     for (int64_t e = 0; e <= row.count; e++) {
-        double *restrict feature =
-            e < row.count ? sweep->state + (outputs + 1) * sto_row_index(format, row, e) : intercept;
-        const double scale = (e < row.count ? sto_row_value(format, row, e) : 1) * feature[0];
-        for (int64_t k = 0; k < outputs; k++) feature[k + 1] -= scale * change[k];
+        sto_cell *cell = e < row.count ? sto_cell_at(sweep->cells, outputs, sto_row_index(format, row, e)) : intercept;
+        const double scale = (e < row.count ? sto_row_value(format, row, e) : 1) * cell->step;
+#pragma omp simd
+        for (int64_t k = 0; k < outputs; k++) cell->free[k] -= scale * change[k];
     }
 }
 
-STO_INLINE void prefetch_row_data(const sto_problem *problem, const double *slopes, int64_t i) {
+/* Each stage of the prefetch needs what the stage before brought: a row's place, its entries, then their cells. */
+STO_INLINE void look_ahead(sto_format format, const sto_problem *problem, const sto_sweep *sweep, int64_t r) {
     const sto_matrix *x = &problem->rows.x;
-    if (x->row_starts)
+    const int64_t last = sweep->count - 1, far = sweep->order[sto_imin(r + 16, last)];
+    if (!sto_is_dense(format)) {
         __builtin_prefetch((const char *)x->row_starts +
-                           (x->start_type == STO_INT32 ? 4 : 8) * sto_row_number(&problem->rows, i));
-    __builtin_prefetch(problem->y + i);
-    __builtin_prefetch(problem->share + i);
-    __builtin_prefetch(slopes + i * problem->outputs);
+                           (x->start_type == STO_INT32 ? 4 : 8) * sto_row_number(&problem->rows, far));
+    }
+    __builtin_prefetch(problem->y + far);
+    __builtin_prefetch(problem->share + far);
+    __builtin_prefetch(sweep->slopes + far * problem->outputs);
+    sto_row_prefetch(format, sto_row_at(format, &problem->rows, sweep->order[sto_imin(r + 8, last)]));
+    sto_prefetch_features(format, &problem->rows, sweep->order[sto_imin(r + 2, last)], sweep->cells,
+                          sto_cell_size(problem->outputs));
 }
 
-STO_INLINE void run_as(sto_format format, shrinkage kind, bool many, const sto_sweep *sweep) {
-    const sto_problem problem = *sweep->problem; /* a copy, which stores to the state cannot alias */
-    const int64_t length = sweep->run_length, rows = problem.rows.count, last = sweep->run_count - 1,
-                  ahead = length > 1 ? 1 : 4;
-    for (int64_t r = 0; r <= last; r++) {
-        prefetch_row_data(&problem, sweep->slopes, sweep->runs[sto_imin(r + 2 * ahead, last)]);
-        const int64_t first = sweep->runs[r], next = sweep->runs[sto_imin(r + ahead, last)];
-        for (int64_t i = first; i < sto_imin(first + length, rows); i++) {
-            sto_row_prefetch(format, sto_row_at(format, &problem.rows, sto_imin(next + i - first, rows - 1)));
-            if (many) visit_many(format, kind, &problem, sweep, i);
-            if (!many) visit_one(format, kind, &problem, sweep->state, sweep->slopes, i);
-        }
+STO_INLINE void run_as(sto_format format, shrinkage kind, bool many, const sto_sweep *shared) {
+    /* Copies, which stores to the cells cannot alias. */
+    const sto_sweep sweep = *shared;
+    const sto_problem problem = *sweep.problem;
+    for (int64_t r = 0; r < sweep.count; r++) {
+        look_ahead(format, &problem, &sweep, r);
+        if (many) visit_many(format, kind, &problem, &sweep, sweep.order[r]);
+        if (!many) visit_one(format, kind, &problem, &sweep, sweep.order[r]);
     }
 }
 
+/* Only the common cases are compiled once per format. */
 static void run(const sto_sweep *sweep) {
     const sto_penalties *penalties = &sweep->problem->penalties;
     const sto_format format = sweep->problem->rows.format;
-    const bool uniform =
-        !penalties->factors.count && !penalties->scales.count && !penalties->lower.count && !penalties->upper.count;
-    const shrinkage kind = !sto_penalties_kink(penalties) ? NONE : uniform ? SAME_L1 : PER_FEATURE;
-    if (sweep->problem->outputs > 1) {
-        run_as(format, kind, true, sweep);
-    } else if (kind == NONE) {
-        STO_BY_FORMAT(format, run_as, NONE, false, sweep);
-    } else if (kind == SAME_L1) {
-        STO_BY_FORMAT(format, run_as, SAME_L1, false, sweep);
+    const bool many = sweep->problem->outputs > 1, bounded = penalties->lower.count || penalties->upper.count;
+    if (bounded) {
+        run_as(format, BOUNDS, many, sweep);
+    } else if (many) {
+        penalties->l1 > 0 ? run_as(format, THRESHOLD, true, sweep) : run_as(format, NONE, true, sweep);
+    } else if (penalties->l1 > 0) {
+        STO_BY_FORMAT(format, run_as, THRESHOLD, false, sweep);
     } else {
-        run_as(format, PER_FEATURE, false, sweep);
+        STO_BY_FORMAT(format, run_as, NONE, false, sweep);
     }
 }
 
