@@ -3,7 +3,7 @@
 
     epochs.py [WORKLOAD ...]
 
-Each time is a whole fit of a few epochs, set-up included, over their number. stochopt also measures the objective
+Each time is a whole fit of ten epochs, set-up included, over their number. stochopt also measures the objective
 after every epoch. Exits 1 unless every epoch is at least twice as fast and Adam's step time holds steady.
 """
 
@@ -20,7 +20,7 @@ from workloads import WORKLOADS
 
 import stochopt
 
-EPOCHS = 5
+EPOCHS = 10
 REPEATS = 2
 GOAL = 2.0
 STEADY = 1.5

@@ -85,6 +85,17 @@ sto_status sto_check_method(const sto_settings *settings, sto_solver_id solver, 
     return reason ? STO_FAIL(error, STO_ERROR_SETTING, "%s", reason) : STO_OK;
 }
 
+sto_status sto_check_solving(const sto_settings *settings, sto_solver_id solver, sto_error *error) {
+    if (settings->step == 0) return STO_FAIL(error, STO_ERROR_SETTING, "step must be above 0, except in an optimizer");
+    if (settings->weight_decay != 0 && !(solver == STO_SOLVER_ADAM && settings->decoupled_decay)) {
+        return STO_FAIL(
+            error, STO_ERROR_SETTING,
+            "weight_decay needs adam and decoupled_decay here: a plain L2 penalty belongs in the objective");
+    }
+    if (settings->gradient_scale == 1 && !settings->given.clip_norm && !settings->given.clip_value) return STO_OK;
+    return STO_FAIL(error, STO_ERROR_SETTING, "gradient_scale, clip_norm and clip_value are for an optimizer only");
+}
+
 bool sto_uses_line_search(const sto_settings *settings, sto_solver_id solver) {
     if (settings->given.line_search) return settings->line_search;
     const bool free_to_choose =

@@ -7,6 +7,9 @@
 /* Refuses, with the reason, settings that mean nothing to `solver` or that contradict each other. */
 sto_status sto_check_method(const sto_settings *settings, sto_solver_id solver, sto_error *error);
 
+/* The further refusals of a call that seeks the minimum of an objective, and does not just take steps. */
+sto_status sto_check_solving(const sto_settings *settings, sto_solver_id solver, sto_error *error);
+
 /* Whether the solver finds its steps by a line search. */
 bool sto_uses_line_search(const sto_settings *settings, sto_solver_id solver);
 

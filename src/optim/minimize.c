@@ -43,26 +43,22 @@ static sto_status check_weights(const sto_objective *objective, const sto_settin
     return STO_OK;
 }
 
-static const char *objection(const sto_objective *objective, const sto_settings *settings, sto_solver_id solver) {
+static const char *objection(const sto_objective *objective, sto_solver_id solver) {
     if (solver == STO_SOLVER_SDCA || solver == STO_SOLVER_CD) return "is for linear models only";
     if (objective->samples == 0 && (solver == STO_SOLVER_GD || sto_reduces_variance(solver))) {
         return "needs a finite sum, but samples is 0";
     }
-    if (settings->step == 0) return "needs a step above 0";
-    const bool alters_gradient =
-        settings->weight_decay != 0 || settings->gradient_scale != 1 || settings->given.clip_norm;
-    if (alters_gradient)
-        return "minimises the objective as given: weight_decay, gradient_scale and clip_norm are for an optimizer";
     return NULL;
 }
 
 static sto_status check(const sto_objective *objective, const sto_settings *settings, sto_solver_id solver,
                         const double *x, sto_error *error) {
     STO_TRY(sto_check_objective(objective, x, error));
-    const char *reason = objection(objective, settings, solver);
+    const char *reason = objection(objective, solver);
     if (reason)
         return STO_FAIL(error, STO_ERROR_SETTING, "solver %s %s", sto_choice_name("solver", (int)solver), reason);
     STO_TRY(sto_check_method(settings, solver, error));
+    STO_TRY(sto_check_solving(settings, solver, error));
     const sto_set set = sto_set_of(settings);
     STO_TRY(sto_set_check(&set, objective->dimension, error));
     return check_weights(objective, settings, error);
@@ -110,16 +106,19 @@ static sto_status handle_rise(run *r, double value, sto_error *error) {
     return STO_OK;
 }
 
+/* An endless sampler has no whole objective to measure, so the latest point is taken to be the best. */
+static sto_status review_stream(run *r, double *value, sto_error *error) {
+    const sto_descent *d = &r->descent;
+    *value = d->value_sum / (double)d->sampler.epoch_draws;
+    if (r->result.epochs == 1) r->first_value = *value;
+    if (r->first_value != 0 && ran_away(r, *value)) return handle_rise(r, *value, error);
+    keep(r, sto_descent_answer(d), *value);
+    return STO_OK;
+}
+
 static sto_status review_epoch(run *r, double *value, sto_error *error) {
     sto_descent *d = &r->descent;
     const double *answer = sto_descent_answer(d);
-    if (is_endless(r)) {
-        *value = d->value_sum / (double)d->sampler.epoch_draws;
-        keep(r, answer, *value);
-        if (r->result.epochs == 1) r->first_value = *value;
-        return r->result.epochs > 1 && r->first_value != 0 && ran_away(r, *value) ? handle_rise(r, *value, error)
-                                                                                  : STO_OK;
-    }
     STO_TRY(sto_descent_measure(d, answer, error));
     *value = d->anchor.value;
     if (r->result.epochs == 1) r->first_change = fabs(*value - r->first_value);
@@ -149,7 +148,7 @@ static sto_status run_epochs(run *r, sto_error *error) {
         STO_TRY(sto_descent_epoch(&r->descent, r->descent.sampler.epoch_steps, error));
         r->result.epochs++;
         double value;
-        STO_TRY(review_epoch(r, &value, error));
+        STO_TRY(is_endless(r) ? review_stream(r, &value, error) : review_epoch(r, &value, error));
         sto_watch_report(
             &r->watch, (sto_progress){.epoch = r->result.epochs, .objective = value, .gap = r->result.gap, .parts = 1});
         if (!r->stopped && sto_watch_cancelled(&r->watch)) return STO_ERROR_CANCELLED;

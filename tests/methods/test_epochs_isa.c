@@ -84,6 +84,7 @@ static void move_weight(const loop *l, int j, plain *w, double g) {
     const bool intercept = j == t.columns, proximal = s->solver == STO_SOLVER_ADAGRAD;
     const double step = plain_schedule(s, l->steps), factor = intercept ? 0 : sto_array_at(s->penalty_factors, j, 1);
     if (intercept && !s->intercept) return;
+    if (!intercept) w->x *= 1 - step * s->weight_decay;
     plain_step(s, w, proximal ? g : g + factor * s->l2 * w->x, step, l->steps);
     w->x = copysign(fmax(fabs(w->x) - step * factor * s->l1 / w->h, 0), w->x);
     if (proximal) w->x *= w->h / (w->h + step * factor * s->l2);
@@ -244,6 +245,7 @@ TEST(softmax_batches_weights_and_schedules_match_too) {
         compare_methods(COUNT(methods), options[i / 2], 2);
     }
     make_table(50, 5, 3, true);
+    compare("solver=adam amsgrad=true", "step=0.1 l2=0 weight_decay=0.2 decoupled_decay=true", true, 2);
     compare_methods(PROXIMAL, "step=0.1 l2=0.1 l1=0.01 batch=3 penalty_factors=1,2,0,0.5,3 upper=1,1,0,1,0.2", 3);
 }
 

@@ -148,15 +148,13 @@ TEST(after_30_passes_on_a9a_sag_is_ten_times_nearer_than_the_best_sgd) {
     assert_ok(sto_dataset_read(&(sto_source){"a9a", sto_read_stdio, file}, 1, NULL, NULL, &a9a, &error));
     fclose(file);
     const sto_data *rows = &sto_dataset_describe(a9a)->data;
-    const char *const rivals[] = {"step=0.01",
-                                  "step=0.001",
-                                  "step=0.3 schedule=inverse_sqrt",
-                                  "step=1 schedule=inverse_sqrt",
+    /* The best of each kind, from a search in factors of three, with neighbours for the overall best. */
+    const char *const rivals[] = {"step=0.003",
                                   "step=0.03 schedule=power",
-                                  "step=0.01 schedule=power",
-                                  "step=0.01 schedule=cosine",
-                                  "step=0.01 average_from=300000",
-                                  "step=0.03 average_from=300000"};
+                                  "step=0.03 average_from=300000",
+                                  "step=0.03 schedule=cosine",
+                                  "step=0.1 schedule=cosine",
+                                  "step=0.3 schedule=cosine"};
     double best = INFINITY;
     for (int i = 0; i < COUNT(rivals); i++)
         best = fmin(best, objective_of(rows, "solver=sgd epochs=30 tol=0", rivals[i]));

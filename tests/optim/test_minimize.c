@@ -288,7 +288,8 @@ TEST(what_cannot_be_done_is_refused) {
     assert_fails(objective, "solver=gd line_search=true schedule=inverse", STO_ERROR_SETTING,
                  "cannot follow a schedule");
     assert_fails(objective, "solver=sdca", STO_ERROR_SETTING, "linear models only");
-    assert_fails(objective, "step=0", STO_ERROR_SETTING, "step above 0");
+    assert_fails(objective, "step=0", STO_ERROR_SETTING, "step must be above 0");
+    assert_fails(objective, "weight_decay=0.1", STO_ERROR_SETTING, "belongs in the objective");
     assert_fails(objective, "lower=2 upper=1", STO_ERROR_SETTING, "between lower 2 and upper 1");
     assert_fails(objective, "sampling=weighted", STO_ERROR_SETTING, "sampling_weights");
     objective.sampling_weights = (double[ROWS]){1};

@@ -7,35 +7,18 @@ static double idle_step(const sto_idle_step *step, double w) {
                    sto_max(step->lower, sto_soft_threshold(w - step->decay * w - step->pull, step->threshold)));
 }
 
-/* Moves that shrink by 1 - decay each time, in units of the first: how far m of them go, and the sum of how far each
- * of 1 … m go. */
-typedef struct travel {
-    double distance, total;
-} travel;
-
-static travel travel_of(double decay, double m) {
-    if (decay * m < 1e-3) {
-        /* The binomial series, where the closed form would cancel. */
-        const double a = decay * (m - 1), b = decay * (m - 2), c = decay * (m - 3);
-        return (travel){m * (1 - a / 2 * (1 - b * (1. / 3) * (1 - c / 4))),
-                        m * (m + 1) / 2 * (1 - a * (1. / 3) * (1 - b / 4 * (1 - c * 0.2)))};
-    }
-    const double distance = -expm1(m * log1p(-decay)) / decay;
-    return (travel){distance, (m - (1 - decay) * distance) / decay};
-}
-
 /* On one side of zero and within the bounds, the step is linear. Takes as many as stay there, up to `count`. */
 static int64_t glide(const sto_idle_step *step, double *w, int64_t count, double *sum) {
     const double move = -(step->decay * *w + step->pull + copysign(step->threshold, *w));
     const double low = *w > 0 ? sto_max(step->lower, 0) : step->lower;
     const double high = *w < 0 ? sto_min(step->upper, 0) : step->upper;
-    travel way = travel_of(step->decay, (double)count);
+    sto_travel way = sto_travel_of(step->decay, (double)count);
     const double end = *w + move * way.distance;
     if (end < low || end > high) {
         const double room = ((move < 0 ? low : high) - *w) / move;
         const double steps = step->decay > 0 ? log1p(-step->decay * room) / log1p(-step->decay) : room;
         if (steps < (double)count) count = (int64_t)steps;
-        way = travel_of(step->decay, (double)count);
+        way = sto_travel_of(step->decay, (double)count);
     }
     *sum += (double)count * *w + move * way.total;
     *w = sto_min(high, sto_max(low, *w + move * way.distance));
@@ -49,7 +32,7 @@ double sto_repeat_idle_step(const sto_idle_step *step, double w, int64_t count, 
         if (w != 0 && step->decay < 1) count -= glide(step, &w, count, sum);
         if (count == 0) break;
         const double next = idle_step(step, w);
-        const int64_t taken = next == w ? count : 1;
+        const int64_t taken = next == w || isnan(next) ? count : 1;
         *sum += (double)taken * next;
         w = next;
         count -= taken;

@@ -13,6 +13,23 @@ typedef struct sto_idle_step {
 /* Returns w after `count` such steps, and adds each of their results to `sum`. */
 double sto_repeat_idle_step(const sto_idle_step *step, double w, int64_t count, double *sum);
 
+/* Moves that shrink by 1 - decay each time, in units of the first: how far m of them go, and the sum of how far each
+ * of 1 … m go. */
+typedef struct sto_travel {
+    double distance, total;
+} sto_travel;
+
+static inline sto_travel sto_travel_of(double decay, double m) {
+    if (decay * m < 1e-3) {
+        /* The binomial series, where the closed form would cancel. */
+        const double a = decay * (m - 1), b = decay * (m - 2), c = decay * (m - 3);
+        return (sto_travel){m * (1 - a / 2 * (1 - b * (1. / 3) * (1 - c / 4))),
+                            m * (m + 1) / 2 * (1 - a * (1. / 3) * (1 - b / 4 * (1 - c * 0.2)))};
+    }
+    const double distance = -expm1(m * log1p(-decay)) / decay;
+    return (sto_travel){distance, (m - (1 - decay) * distance) / decay};
+}
+
 /* Some number of momentum's steps, as linear forms in the weight and the rule's state before them. */
 typedef struct sto_coast {
     double w[2], state[2], sum[2];

@@ -1,16 +1,24 @@
 /* The engine that does just what the equations say, to every weight at every step. It takes any rule and penalty. */
+#include "linear/methods/cell_kernels.h"
 #include "linear/methods/stepping.h"
 #include "optim/vector.h"
 
 typedef struct dense {
     sto_engine engine;
+    const sto_cell_kernels *kernels;
     sto_term *terms; /* by weight; NULL if nothing follows the rule */
     double *l2, *gradient, *point, *metric;
 } dense;
 
 static void score(sto_engine *engine, const sto_method *m, int64_t position, double *z) {
-    (void)engine;
+    const dense *self = (dense *)engine;
     const sto_problem *problem = m->problem;
+    if (problem->outputs == 1) {
+        double product;
+        self->kernels->dot(&problem->rows, position, &(sto_cells){m->weights, 1, 0}, &product);
+        *z += product;
+        return;
+    }
     problem->row_kernels->scores(&problem->rows, (sto_span){position, position + 1}, m->weights, problem->outputs, z);
 }
 
@@ -65,6 +73,7 @@ sto_engine *sto_dense_engine_new(const sto_method *method, sto_arena *arena) {
     dense *self = STO_NEW(arena, dense, 1);
     if (!self) return NULL;
     *self = (dense){.engine = {.score = score, .step = step},
+                    .kernels = STO_PICK_ISA(sto_cell_kernels),
                     .terms = settles ? STO_NEW(arena, sto_term, size) : NULL,
                     .l2 = STO_NEW(arena, double, size),
                     .gradient = STO_NEW(arena, double, size),

@@ -9,7 +9,7 @@
 /* sag's line search. The row's own move shifts its scores by -reach × slopes, so testing it needs no weights. */
 static void search_step(sto_method *m, int64_t i, double weight) {
     const sto_loss *loss = &m->problem->loss;
-    const double y = m->problem->y[i], l2 = m->problem->penalties.l2;
+    const double y = m->problem->y[i], l2 = m->l2;
     const double squares = sto_vector_dot(m->slopes, m->slopes, loss->outputs);
     double *moved = m->scores + loss->outputs, *unused = m->slopes + loss->outputs;
     double curvature = sto_max(1 / m->schedule.step - l2, DBL_MIN) / (squares > 0 ? m->regrowth : 1);
@@ -73,7 +73,9 @@ void sto_method_move_intercepts(sto_method *m, const double *gradient) {
     } else {
         sto_slice slice = {.size = outputs, .x = b, .gradient = gradient};
         for (int s = 0; s < m->rule.states; s++) slice.state[s] = m->state[s] + first;
-        m->loops->update(&m->rule, &slice);
+        sto_rule undecayed = m->rule;
+        undecayed.shrink = 1;
+        m->loops->update(&undecayed, &slice);
     }
     if (m->averaging) sto_vector_add(m->sum + first, 1, b, outputs);
 }

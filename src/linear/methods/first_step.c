@@ -28,13 +28,12 @@ static double mean_norm(const sto_problem *problem) {
 /* 1/L, where L bounds the curvature of a batch: it falls from the steepest row's towards the mean. */
 static double inverse_smoothness(const sto_method *m, bool steepest_row) {
     const sto_problem *problem = m->problem;
-    double largest = 0, l2 = 0;
+    double largest = 0;
     for (int64_t i = 0; steepest_row && i < problem->rows.count; i++) {
         largest = sto_max(largest, sto_row_weight(problem, i) * sto_sampler_correction(&m->sampler, i) * m->norms[i]);
     }
-    for (int64_t j = 0; j < problem->features; j++) l2 = sto_max(l2, sto_term_of(&problem->penalties, j).l2);
     const double mean = mean_norm(problem), norm = mean + sto_max(largest - mean, 0) / (double)m->sampler.batch;
-    const double smoothness = (isinf(m->curvature_bound) ? 1 : m->curvature_bound) * norm + l2;
+    const double smoothness = (isinf(m->curvature_bound) ? 1 : m->curvature_bound) * norm + m->l2;
     return smoothness > 0 ? 1 / smoothness : 1;
 }
 

@@ -21,7 +21,6 @@ static const char *objection(const sto_problem *problem, sto_solver_id id) {
         return "needs a smooth loss: for hinge and quantile use auto, sdca, sgd, momentum, adagrad or adam";
     }
     if (id == STO_SOLVER_SAG && problem->penalties.l1 > 0) return "has no proximal step for l1: use saga";
-    if (settings->step == 0) return "needs a step above 0";
     if (settings->constraint == STO_CONSTRAINT_SIMPLEX || settings->own_projection) {
         return "holds a linear model in a box or a ball; other sets are for minimising your own objective";
     }
@@ -162,6 +161,7 @@ sto_status sto_method_new(const sto_solver_setup *setup, sto_solver **solver, st
     const sto_solver_id id = solver_for(problem);
     const char *name = sto_choice_name("solver", (int)id), *reason = objection(problem, id);
     if (reason) return STO_FAIL(error, STO_ERROR_SETTING, "solver %s %s", name, reason);
+    STO_TRY(sto_check_solving(settings, id, error));
     sto_method *m = STO_NEW(setup->arena, sto_method, 1);
     if (!m) return STO_OUT_OF_MEMORY(error);
     *m = (sto_method){.solver = {.name = name, .epoch = epoch},
@@ -176,6 +176,7 @@ sto_status sto_method_new(const sto_solver_setup *setup, sto_solver **solver, st
                       .regrowth = sto_sag_regrowth(problem->rows.count),
                       .average_from = sto_average_from(settings)};
     m->pace = pace_of(&m->rule);
+    for (int64_t j = 0; j < problem->features; j++) m->l2 = sto_max(m->l2, sto_term_of(&problem->penalties, j).l2);
     STO_TRY(plan_sampling(m, setup->arena, error));
     allocate_state(m, setup->arena);
     allocate_engine(m, setup->arena);

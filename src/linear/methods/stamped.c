@@ -3,6 +3,8 @@
 #include "linear/methods/catch_up.h"
 #include "linear/methods/stepping.h"
 
+enum { KNOWN_TRAVELS = 8192 };
+
 typedef struct record {
     double w;
     double memory; /* the rule's state; for sgd's rule, which has none, the drift */
@@ -16,6 +18,8 @@ typedef struct stamped {
     sto_coasts *coasts; /* for momentum */
     bool uniform;       /* every feature has this term: */
     sto_term term;
+    sto_travel known[KNOWN_TRAVELS]; /* by count, when every feature decays alike */
+    int64_t known_count;
 } stamped;
 
 static double *memory_of(const sto_method *m) { return m->rule.states ? m->state[0] : m->drift; }
@@ -32,19 +36,31 @@ STO_INLINE sto_idle_step idle_step_of(const sto_rule *rule, sto_term term, doubl
     return (sto_idle_step){step * term.l2, 0, step * term.l1, term.lower, term.upper};
 }
 
-/* Brings one weight up to step `now`. */
-STO_INLINE void catch_up(const stamped *self, const sto_method *m, int64_t j, int64_t at, int64_t now) {
+/* Most weights rest at zero or glide the whole way, and which is hard to predict, so both are found without a branch.
+ */
+STO_INLINE double idle(const stamped *self, const sto_idle_step *step, double w, int64_t count, double *sum) {
+    const sto_travel way = count < self->known_count ? self->known[count] : sto_travel_of(step->decay, (double)count);
+    const bool rests = (w == 0) & (fabs(step->pull) <= step->threshold);
+    const double move = -(step->decay * w + step->pull + copysign(step->threshold, w)) * !rests;
+    const double end = w + move * way.distance;
+    const bool glides = (w * end > 0) & (end >= step->lower) & (end <= step->upper) & (step->decay < 1);
+    if (!(glides | (rests & (step->decay < 1)))) return sto_repeat_idle_step(step, w, count, sum);
+    *sum = (double)count * w + move * way.total;
+    return end;
+}
+
+/* Brings one weight up to the last step taken. */
+STO_INLINE void catch_up(const stamped *self, const sto_method *m, int64_t j, int64_t at) {
     record *r = &self->records[at];
     double sum = 0;
     if (self->coasts) {
-        sto_coasts_apply(self->coasts, now - r->stamp, &r->w, &r->memory, &sum);
-    } else if (r->stamp != now) {
-        const sto_idle_step idle = idle_step_of(&m->rule, term_of(self, m, j), r->memory);
-        const bool rests = r->w == 0 && fabs(idle.pull) <= idle.threshold;
-        if (!rests) r->w = sto_repeat_idle_step(&idle, r->w, now - r->stamp, &sum);
+        sto_coasts_apply(self->coasts, m->steps - r->stamp, &r->w, &r->memory, &sum);
+    } else {
+        const sto_idle_step step = idle_step_of(&m->rule, term_of(self, m, j), r->memory);
+        r->w = idle(self, &step, r->w, m->steps - r->stamp, &sum);
     }
     if (m->averaging) m->sum[at] += sum;
-    r->stamp = now;
+    r->stamp = m->steps;
 }
 
 static void load(sto_engine *engine, const sto_method *m) {
@@ -54,6 +70,10 @@ static void load(sto_engine *engine, const sto_method *m) {
         self->records[at] = (record){m->weights[at], memory[at], 0, m->steps};
     }
     if (self->coasts) sto_coasts_fill(self->coasts, &m->rule, m->problem->penalties.l2);
+    if (self->uniform && m->rule.id == STO_RULE_SGD)
+        self->known_count = sto_imin(KNOWN_TRAVELS, m->sampler.epoch_steps);
+    for (int64_t i = 0; i < self->known_count; i++)
+        self->known[i] = sto_travel_of(m->rule.step * self->term.l2, (double)i);
 }
 
 static void flush(sto_engine *engine, sto_method *m) {
@@ -61,7 +81,7 @@ static void flush(sto_engine *engine, sto_method *m) {
     double *memory = memory_of(m);
     for (int64_t j = 0, at = 0; j < m->problem->features; j++) {
         for (int64_t k = 0; k < m->problem->outputs; k++, at++) {
-            catch_up(self, m, j, at, m->steps);
+            catch_up(self, m, j, at);
             m->weights[at] = self->records[at].w;
             memory[at] = self->records[at].memory;
         }
@@ -99,7 +119,7 @@ STO_INLINE void walk(sto_format format, visit purpose, const stamped *self, cons
             const int64_t j = sto_row_index(format, row, e), at = j * outputs + k;
             const double x = sto_row_value(format, row, e);
             record *r = &self->records[at];
-            if (purpose == SCORE) catch_up(self, m, j, at, m->steps), number += x * r->w;
+            if (purpose == SCORE) catch_up(self, m, j, at), number += x * r->w;
             if (purpose == PUSH) r->gradient += number * x;
             if (purpose == MOVE && r->stamp != m->steps) take_step(self, m, j, at);
             if (purpose == MOVE && m->table) r->memory += number * x;

@@ -56,6 +56,7 @@ struct sto_method {
     sto_schedule schedule; /* under a line search, its step is the last one found */
     sto_sampler sampler;
     bool searching;
+    double l2;                        /* the largest of any feature */
     double curvature_bound, regrowth; /* of the loss, and of sag's step with each row */
     int64_t average_from;
 
