@@ -1,5 +1,7 @@
 #include "text.h"
 
+#include <math.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,7 +14,7 @@ void put_plain(const char *text, FILE *stream) {
         if (c1_control || *c < ' ' || *c == 0x7f) {
             fprintf(stream, "\\x%02x", *c);
         } else {
-            putc(*c, stream);
+            putc_unlocked(*c, stream);
         }
     }
 }
@@ -31,7 +33,7 @@ static void put_replacing(const char *text, char special, const char *replacemen
         if (*text == special) {
             fputs(replacement, stream);
         } else {
-            putc(*text, stream);
+            putc_unlocked(*text, stream);
         }
     }
 }
@@ -39,18 +41,46 @@ static void put_replacing(const char *text, char special, const char *replacemen
 void put_cell(const char *text, FILE *stream) {
     /* Some spreadsheets split at semicolons or tabs. */
     const bool quoted = text[strcspn(text, ",;\t\"\r\n")];
-    if (quoted) putc('"', stream);
-    if (looks_like_formula(text)) putc('\'', stream);
+    if (quoted) putc_unlocked('"', stream);
+    if (looks_like_formula(text)) putc_unlocked('\'', stream);
     put_replacing(text, '"', "\"\"", stream);
-    if (quoted) putc('"', stream);
+    if (quoted) putc_unlocked('"', stream);
 }
 
 void put_shell_word(const char *text, FILE *stream) {
     const char *harmless = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS "_-+=.,/:";
     const bool quoted = !*text || text[strspn(text, harmless)];
-    if (quoted) putc('\'', stream);
+    if (quoted) putc_unlocked('\'', stream);
     put_replacing(text, '\'', "'\\''", stream);
-    if (quoted) putc('\'', stream);
+    if (quoted) putc_unlocked('\'', stream);
+}
+
+/* magnitude × 10^decimals, rounded. With magnitude = m × 2^e, that is m × 5^decimals × 2^(e + decimals), exactly. */
+static uint64_t scaled_digits(double magnitude, int decimals) {
+    int exponent;
+    const uint64_t mantissa = (uint64_t)(frexp(magnitude, &exponent) * 0x1p53);
+    uint64_t power = 1;
+    for (int i = 0; i < decimals; i++) power *= 5;
+    const __uint128_t doubled = (__uint128_t)mantissa * power >> (53 - exponent - decimals - 1);
+    return (uint64_t)(doubled + 1) / 2;
+}
+
+void put_number(double value, FILE *stream) {
+    const double magnitude = fabs(value);
+    if (!(magnitude >= 1e-9 && magnitude < 1e14)) { /* where scaled_digits would overflow */
+        fprintf(stream, "%.17g", value);
+        return;
+    }
+    int decimals = 16 - (int)floor(log10(magnitude));
+    uint64_t digits = scaled_digits(magnitude, decimals);
+    for (; decimals > 0 && digits % 10 == 0; digits /= 10) decimals--;
+    char text[32], *end = text + sizeof text, *start = end;
+    for (int written = 0; digits > 0 || written <= decimals; written++, digits /= 10) {
+        if (written == decimals && decimals > 0) *--start = '.';
+        *--start = (char)('0' + digits % 10);
+    }
+    if (value < 0) *--start = '-';
+    while (start < end) putc_unlocked(*start++, stream);
 }
 
 numeral short_numeral(double value) {

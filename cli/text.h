@@ -14,6 +14,9 @@ void put_cell(const char *text, FILE *stream);
 /* One word of a shell command. */
 void put_shell_word(const char *text, FILE *stream);
 
+/* Up to 17 digits, which read back the same. Several times as fast as printf. */
+void put_number(double value, FILE *stream);
+
 typedef struct numeral {
     char text[32];
 } numeral;

@@ -49,6 +49,32 @@ static void inherit_loss(sto_settings *settings, const sto_model *start) {
     }
 }
 
+/* The earlier model's preparation stays, so an option that asks for another must not pass in silence. */
+static void inherit_preparation(sto_settings *settings, const sto_model *start) {
+    static const char *const names[] = {"label",       "weight", "offset", "ignore",   "numeric",
+                                        "categorical", "text",   "cross",  "hash_bits"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        const sto_setting_value earlier = setting_of(sto_model_settings(start), names[i]);
+        const sto_setting_value now = setting_of(settings, names[i]);
+        const bool same = now.text ? earlier.text && strcmp(now.text, earlier.text) == 0 : now.number == earlier.number;
+        if (now.given && !same) {
+            fail(EXIT_USAGE, "%s differs from the earlier model's, whose preparation is kept; leave it out", names[i]);
+        }
+        if (!earlier.given) continue;
+        MUST(earlier.text ? sto_settings_set(settings, names[i], earlier.text, &error)
+                          : sto_settings_set_number(settings, names[i], earlier.number, &error));
+    }
+}
+
+static sto_dataset *read_growing(const arguments *given, const sto_model *start) {
+    arguments growing = *given;
+    MUST(sto_settings_copy(given->settings, &growing.settings, &error));
+    MUST(sto_settings_set(growing.settings, "grow", "true", &error));
+    sto_dataset *dataset = read_dataset(given->data, given->data_count, &growing, start);
+    sto_settings_free(growing.settings);
+    return dataset;
+}
+
 sto_model *constant_model(const training *job) {
     sto_model *intercepts, *model;
     MUST_TRAIN(job, sto_fit_constant(job->data, job->given->settings, &intercepts, &error));
@@ -67,9 +93,11 @@ training begin_training(const arguments *given) {
     if (given->init) {
         MUST(sto_model_load(given->init, &job.start, &error));
         inherit_loss(given->settings, job.start);
+        inherit_preparation(given->settings, job.start);
         sto_settings_set_start(given->settings, job.start);
     }
-    job.dataset = read_dataset(given->data, given->data_count, given, job.start);
+    job.dataset =
+        job.start ? read_growing(given, job.start) : read_dataset(given->data, given->data_count, given, NULL);
     const sto_dataset_info *info = sto_dataset_describe(job.dataset);
     job.data = &info->data;
     choose_loss(given, info);

@@ -50,13 +50,13 @@ static void free_table(table *out) {
 }
 
 static void print_next_cell(const char *text) {
-    putchar(',');
+    putchar_unlocked(',');
     put_cell(text, stdout);
 }
 
 static void print_header(const table *out, const sto_block *block) {
     for (int64_t i = 0; i < out->answer.width; i++) {
-        printf(i > 0 ? ",prediction" : "prediction");
+        fputs(i > 0 ? ",prediction" : "prediction", stdout);
         if (out->answer.width > 1) printf(" %lld", (long long)i + 1);
     }
     for (int64_t i = 0; i < out->detail.width; i++) {
@@ -66,18 +66,18 @@ static void print_header(const table *out, const sto_block *block) {
         free(name);
     }
     for (int64_t i = 0; i < block->kept_columns; i++) print_next_cell(block->kept_names[i]);
-    putchar('\n');
+    putchar_unlocked('\n');
 }
 
 static void print_values(const table *out, const columns *part, int64_t row, bool skipped) {
     for (int64_t i = 0; i < part->width; i++) {
-        if (i > 0 || part == &out->detail) putchar(',');
+        if (i > 0 || part == &out->detail) putchar_unlocked(',');
         if (skipped) continue;
         const double value = part->values[row * part->width + i];
         if (out->class_names && part == &out->answer) {
             put_cell(out->class_names[(int64_t)value], stdout);
         } else {
-            printf("%.17g", value);
+            put_number(value, stdout);
         }
     }
 }
@@ -89,7 +89,7 @@ static void print_row(const table *out, const sto_block *block, int64_t row) {
         const char *text = block->kept[row * block->kept_columns + i];
         if (*text || out->fixed_width) print_next_cell(text);
     }
-    putchar('\n');
+    putchar_unlocked('\n');
 }
 
 static void compute(columns *part, const sto_model *model, const sto_data *data, int64_t threads) {

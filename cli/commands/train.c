@@ -79,6 +79,6 @@ const command train_command = {
     .takes_data = true,
     .scope = STO_FOR_FIT | STO_FOR_READ,
     .also = "output holdout ordered valid init standardize encoding json quiet",
-    .except = "keep penalty_scales",
+    .except = "keep grow penalty_scales",
     .run = train,
 };
