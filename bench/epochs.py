@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, SGDClassifier
-from workloads import WORKLOADS
 
 import stochopt
+from workloads import WORKLOADS
 
 EPOCHS = 10
 REPEATS = 2

@@ -104,8 +104,8 @@ static sto_status move(sto_descent *d, double step, sto_error *error) {
 static sto_status backtrack(sto_descent *d, sto_error *error) {
     const double before = d->anchor.value;
     sto_status status = STO_OK;
-    double step = sto_min(d->schedule.step * (d->steps ? 2 : 1), DBL_MAX);
-    for (;; step /= 2) {
+    for (int power = d->steps ? 1 : 0;; power--) {
+        const double step = sto_min(ldexp(d->schedule.step, power), DBL_MAX);
         sto_vector_copy(d->x, d->good, d->size);
         const sto_status moved = move(d, step, error);
         if (moved == STO_ERROR_DIVERGED) continue;
@@ -120,7 +120,7 @@ static sto_status backtrack(sto_descent *d, sto_error *error) {
         const double slope = sto_vector_dot(d->direction, d->gradient, d->size);
         if (sto_under_parabola(before, d->anchor.value, slope, squared_move, step)) break;
     }
-    d->schedule.step = step;
+    d->schedule.step = d->rule.step;
     return STO_OK;
 }
 

@@ -67,15 +67,16 @@ static sto_status sag_line_search(sto_descent *d, const int64_t *sample, double 
     if (sto_sag_can_test(value, squared_x, squares, correction * d->schedule.step)) {
         d->schedule.step *= sto_sag_regrowth(d->sampler.samples);
     }
-    for (;; d->schedule.step /= 2) {
+    for (;;) {
         const double step = correction * d->schedule.step;
         if (!sto_sag_can_test(value, squared_x, squares, step)) return STO_OK;
         for (int64_t j = 0; j < d->size; j++) d->trial.x[j] = d->x[j] - step * d->gradient[j];
         double after;
         const sto_status status = sto_oracle_batch(&d->oracle, d->trial.x, sample, 1, &after, d->trial.gradient, error);
-        if (status == STO_ERROR_DIVERGED) continue;
-        STO_TRY(status);
-        if (sto_under_parabola(value, after, -step * squares, step * step * squares, step)) return STO_OK;
+        if (status != STO_OK && status != STO_ERROR_DIVERGED) return status;
+        if (status == STO_OK && sto_under_parabola(value, after, -step * squares, step * step * squares, step))
+            return STO_OK;
+        d->schedule.step /= 2;
     }
 }
 

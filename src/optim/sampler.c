@@ -8,7 +8,7 @@ enum { ENDLESS_EPOCH_STEPS = 1000 };
 
 static void size_epoch(sto_sampler *sampler, const sto_settings *settings, sto_solver_id solver) {
     const int64_t n = sampler->samples;
-    sampler->batch = solver == STO_SOLVER_GD ? n : n ? sto_imin(settings->batch, n) : settings->batch;
+    sampler->batch = n <= 0 ? settings->batch : solver == STO_SOLVER_GD ? n : sto_imin(settings->batch, n);
     if (n && !settings->epoch_steps) {
         sampler->epoch_draws = n;
     } else {

@@ -20,18 +20,21 @@ STO_INLINE double dense_dot(sto_format format, sto_row row, const double *w) {
 /* One output has one cell, or two. */
 typedef double pair __attribute__((vector_size(2 * sizeof(double))));
 
-STO_INLINE pair product(sto_format format, sto_row row, int64_t entry, const double *cells, int width) {
-    const int64_t j = sto_row_index(format, row, entry);
-    return sto_row_value(format, row, entry) * (width == 2 ? ((const pair *)cells)[j] : (pair){cells[j], 0});
+STO_INLINE pair pair_at(const double *cells, int64_t j, int width) {
+    return width == 2 ? ((const pair *)cells)[j] : (pair){cells[j], 0};
 }
 
 STO_INLINE void narrow_dot(sto_format format, sto_row row, const double *cells, int width, double *dots) {
     pair sums[CHAINS] = {0};
     int64_t e = 0;
     for (; e + CHAINS <= row.count; e += CHAINS) {
-        for (int u = 0; u < CHAINS; u++) sums[u] += product(format, row, e + u, cells, width);
+        for (int u = 0; u < CHAINS; u++) {
+            sums[u] += sto_row_value(format, row, e + u) * pair_at(cells, sto_row_index(format, row, e + u), width);
+        }
     }
-    for (; e < row.count; e++) sums[0] += product(format, row, e, cells, width);
+    for (; e < row.count; e++) {
+        sums[0] += sto_row_value(format, row, e) * pair_at(cells, sto_row_index(format, row, e), width);
+    }
     const pair sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
     for (int c = 0; c < width; c++) dots[c] = sum[c];
 }

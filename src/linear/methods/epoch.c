@@ -14,7 +14,7 @@ static void search_step(sto_method *m, int64_t i, double weight) {
     double *moved = m->scores + loss->outputs, *unused = m->slopes + loss->outputs;
     double curvature = sto_max(1 / m->schedule.step - l2, DBL_MIN) / (squares > 0 ? m->regrowth : 1);
     double before = NAN;
-    for (;; curvature *= 2) {
+    for (;;) {
         const double reach = weight * m->norms[i] / curvature;
         if (reach <= 1 / m->curvature_bound) break;
         if (isnan(before)) before = sto_loss_row(loss, y, m->scores, unused);
@@ -22,6 +22,7 @@ static void search_step(sto_method *m, int64_t i, double weight) {
         for (int64_t k = 0; k < loss->outputs; k++) moved[k] = m->scores[k] - reach * m->slopes[k];
         const double after = sto_loss_row(loss, y, moved, unused);
         if (sto_under_parabola(before, after, -reach * squares, reach * reach * squares, reach)) break;
+        curvature *= 2;
     }
     m->schedule.step = 1 / (curvature + l2);
 }
@@ -46,7 +47,7 @@ static void respond(sto_method *m, const sto_batch *batch, int64_t row) {
     const int64_t i = batch->positions[row], outputs = problem->outputs;
     const double weight = sto_row_weight(problem, i) * sto_sampler_correction(&m->sampler, i);
     const double share = problem->share[problem->equal_shares ? 0 : i], part = weight / (double)batch->count;
-    const bool learns = sto_keeps_table(m->id);
+    const bool learns = m->table && sto_keeps_table(m->id);
     if (m->searching) search_step(m, i, weight);
     for (int64_t k = 0; k < outputs; k++) {
         const double change = m->slopes[k] - (m->table ? m->table[i * outputs + k] : 0);
@@ -96,7 +97,7 @@ static void step_intercepts(sto_method *m, const sto_batch *batch) {
 /* `step` is the schedule's, which a line search replaces. */
 static bool take_step(sto_method *m, sto_batch *batch, double step, const int64_t *end) {
     for (int64_t row = 0; row < batch->count; row++) {
-        STO_BY_FORMAT(m->problem->rows.format, sto_look_ahead, m, batch->positions + row, end);
+        sto_look_ahead(m, batch->positions + row, end);
         if (!find_slopes(m, batch->positions[row])) return false;
         respond(m, batch, row);
     }

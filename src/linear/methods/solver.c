@@ -98,7 +98,7 @@ static void allocate_engine(sto_method *m, sto_arena *arena) {
     const int64_t entries =
         batch * (problem->entries / problem->rows.count + 1) + (make == sto_dense_engine_new ? problem->features : 0);
     m->engine = make(m, arena);
-    m->chunk_steps = sto_imin(ENTRIES_PER_CHUNK / (entries * outputs) + 1, MOST_CHUNK_STEPS);
+    m->chunk_steps = sto_imin(ENTRIES_PER_CHUNK / sto_imax(entries * outputs, 1) + 1, MOST_CHUNK_STEPS);
     m->drawn = STO_NEW(arena, int64_t, (m->chunk_steps * batch));
     m->sizes = STO_NEW(arena, double, m->chunk_steps);
     m->scores = STO_NEW(arena, double, 2 * outputs);

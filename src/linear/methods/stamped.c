@@ -109,8 +109,8 @@ STO_INLINE void take_step(const stamped *self, const sto_method *m, int64_t j, i
 /* What a walk over a row's weights does, with one number per output. */
 typedef enum visit { SCORE, PUSH, MOVE } visit;
 
-STO_INLINE void walk(sto_format format, visit purpose, const stamped *self, const sto_method *m, int64_t position,
-                     double *numbers) {
+STO_INLINE void walk(visit purpose, const stamped *self, const sto_method *m, int64_t position, double *numbers) {
+    const sto_format format = m->problem->rows.format;
     const sto_row row = sto_row_at(format, &m->problem->rows, position);
     const int64_t outputs = m->problem->outputs;
     for (int64_t k = 0; k < outputs; k++) {
@@ -129,18 +129,17 @@ STO_INLINE void walk(sto_format format, visit purpose, const stamped *self, cons
 }
 
 static void score(sto_engine *engine, const sto_method *m, int64_t position, double *z) {
-    STO_BY_FORMAT(m->problem->rows.format, walk, SCORE, (stamped *)engine, m, position, z);
+    walk(SCORE, (stamped *)engine, m, position, z);
 }
 
 static void step(sto_engine *engine, sto_method *m, const sto_batch *batch) {
     const stamped *self = (stamped *)engine;
-    const sto_format format = m->problem->rows.format;
     const int64_t outputs = m->problem->outputs;
     for (int64_t row = 0; row < batch->count; row++) {
-        STO_BY_FORMAT(format, walk, PUSH, self, m, batch->positions[row], batch->push + row * outputs);
+        walk(PUSH, self, m, batch->positions[row], batch->push + row * outputs);
     }
     for (int64_t row = 0; row < batch->count; row++) {
-        STO_BY_FORMAT(format, walk, MOVE, self, m, batch->positions[row], batch->learn + row * outputs);
+        walk(MOVE, self, m, batch->positions[row], batch->learn + row * outputs);
     }
 }
 
