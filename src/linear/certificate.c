@@ -78,9 +78,13 @@ typedef struct evaluation {
 
 /* -G for one weight. What exceeds the L1 penalty by less than G's own rounding error does not count. */
 static double pull_on(const evaluation *job, sto_term term, int64_t j, int64_t k) {
-    const double pull = -job->dual.gradient[j * job->problem->outputs + k];
-    const double noise = job->noise * sqrt(sto_mean_square(job->problem->columns[j]));
-    return fabs(pull) <= term.l1 + noise ? sto_clamp(pull, -term.l1, term.l1) : pull;
+    const double pull = -job->dual.gradient[j * job->problem->outputs + k],
+                 w = job->weights[j * job->problem->outputs + k];
+    if (job->dual.skip_raw && sto_is_raw(job->problem, j)) return term.l2 * w + (w != 0 ? copysign(term.l1, w) : 0);
+    const double excess = sto_soft_threshold(pull, term.l1);
+    return sto_square(excess) <= sto_square(job->noise) * sto_mean_square(job->problem->columns[j])
+               ? sto_clamp(pull, -term.l1, term.l1)
+               : pull;
 }
 
 /* Without L2, a pull towards an open side must be within the L1 penalty. */
@@ -107,7 +111,7 @@ static double weights_mismatch(const evaluation *job, double multiplier, double 
     double sum = 0, own_size = 0;
     *size = 0;
     for (int64_t j = 0; j < problem->features; j++) {
-        sto_term term = sto_term_of(&problem->penalties, j);
+        const sto_term term = sto_term_of(&problem->penalties, j);
         for (int64_t k = 0; k < problem->outputs; k++) {
             const double w = job->weights[j * problem->outputs + k];
             double pull = job->scale * pull_on(job, term, j, k);
@@ -189,5 +193,5 @@ double sto_rounding_error(const sto_problem *problem, const double *weights, con
     const sto_loss *loss = &problem->loss;
     const bool kinked = loss->family == STO_PIECEWISE && loss->softness == 0;
     const double curvature = loss->family == STO_POISSON ? sto_mean_label(problem) : loss->family == STO_PIECEWISE;
-    return 16 * DBL_EPSILON * objective + error * (kinked ? 1 : root_mean_square(problem, slopes) + error * curvature) ;
+    return 16 * DBL_EPSILON * objective + error * (kinked ? 1 : root_mean_square(problem, slopes) + error * curvature);
 }

@@ -17,6 +17,7 @@ void sto_make_dual_feasible(const sto_problem *problem, double *slopes, double *
 typedef struct sto_dual_point {
     const double *slopes, *gradient; /* a and G */
     bool at_scores;                  /* the slopes are those of the scores, so that the rows' mismatch is 0 */
+    bool skip_raw; /* leave the raw columns out, which gives a forecast of the gap after a repair and not a bound */
 } sto_dual_point;
 
 /* Infinite if an unpenalised feature's G is not zero. */

@@ -8,14 +8,18 @@ bool sto_is_small(const sto_problem *problem) {
 /* Dual ascent takes about a dozen passes, at any number of features. Newton's method takes fewer and is unmoved by
  * scale or correlation, but must factor a matrix. */
 static bool suits_dual_ascent(const sto_problem *problem) {
-    double used = 0, unpenalised = 0;
+    double used = 0;
     for (int64_t j = 0; j < problem->features; j++) {
         const sto_term term = sto_term_of(&problem->penalties, j);
         used += problem->columns[j].mass > 0;
-        unpenalised += problem->columns[j].mass > 0 && term.l2 == 0 && term.l1 == 0;
+        const double size = sto_mean_square(problem->columns[j]);
+        const bool unpenalised = term.l2 == 0 && term.l1 == 0 && !sto_is_raw(problem, j);
+        /* A column that nearly repeats the intercept's, or whose steps float32 cannot hold. */
+        const bool awkward = size > 30 * problem->columns[j].variance && sto_is_raw(problem, j);
+        if (size > 0 && (unpenalised || awkward || size > 1e24 || size < 1e-30)) return false;
     }
     const double rows = (double)problem->rows.count, entries = (double)problem->entries;
-    if (unpenalised > 0 || sto_is_small(problem) || entries > 0.2 * rows * used) return false;
+    if (sto_is_small(problem) || entries > 0.2 * rows * used) return false;
     const double unknowns = sto_min(used, rows) * (double)problem->outputs;
     return pow(unknowns, 3) > 5e7 + 300 * entries * (double)problem->outputs;
 }

@@ -3,12 +3,15 @@
 #include "base/error.h"
 #include "linear/certificate.h"
 #include "linear/choice.h"
+#include "linear/newton/repair.h"
 #include "optim/projection.h"
 
 /* A named method has diverged once its objective is this many times the first. */
 static const double RUNAWAY = 1e6;
 /* A pass over this many entries leaves time to honour a cancellation within half a second. */
 static const double BRIEF_PASS = 1e8;
+
+enum { MOST_REPAIRS = 3 };
 
 struct sto_driver {
     sto_problem problem;
@@ -90,33 +93,52 @@ static void evaluate(sto_driver *self, sto_offer *offer) {
     offer->scores = self->scores;
 }
 
+/* Takes the driver's slopes as the dual point, and scores the offer in the same pass if need be. */
+static sto_dual_point complete_dual(sto_driver *self, sto_offer *offer) {
+    sto_make_dual_feasible(&self->problem, self->slopes, self->scratch);
+    sto_pass pass = {.dual = self->slopes, .gradient = self->gradient};
+    if (!offer->scores) pass.weights = offer->weights, pass.scores = self->scores;
+    const double loss = sto_passes_run(self->passes, pass).exact;
+    if (!offer->scores) offer->objective = loss + sto_penalty_value(&self->problem, offer->weights);
+    if (!offer->scores) offer->scores = self->scores;
+    return (sto_dual_point){.slopes = self->slopes, .gradient = self->gradient};
+}
+
+static double raise_lower_bound(sto_driver *self, const sto_offer *offer, sto_dual_point dual) {
+    if (sto_watch_cancelled(self->problem.watch) || !isfinite(offer->objective)) return NAN;
+    const double gap = sto_duality_gap(&self->problem, offer->weights, offer->scores, dual);
+    self->lower_bound = fmax(self->lower_bound, offer->objective - gap);
+    if (offer->objective <= 2 * self->objective) {
+        self->rounding = sto_rounding_error(&self->problem, offer->weights, dual.slopes, offer->objective);
+    }
+    keep_if_better(self, offer->weights, offer->objective);
+    return gap;
+}
+
 /* Finds the offer's objective and gap, in one pass where the solver has a dual point of its own. */
-static void certify(sto_driver *self, sto_offer *offer, bool ask_solver) {
+static sto_status certify(sto_driver *self, sto_offer *offer, sto_error *error) {
     const sto_problem *problem = &self->problem;
-    sto_dual_point dual = {offer->slopes, offer->gradient, true};
-    if (!dual.gradient || problem->penalties.intercept) {
-        if (ask_solver && self->solver->dual) {
+    const bool repairable = isfinite(problem->raw_above) && !problem->settings->constraint;
+    double gap =
+        offer->gradient && !problem->penalties.intercept
+            ? raise_lower_bound(self, offer, (sto_dual_point){offer->slopes, offer->gradient, .at_scores = true})
+            : NAN;
+    if (isnan(gap) || (repairable && !within(self, self->aim))) {
+        if (self->solver->dual) {
             self->solver->dual(self->solver, self->slopes);
         } else if (offer->scores != self->scores) {
             evaluate(self, offer);
         }
-        sto_make_dual_feasible(problem, self->slopes, self->scratch);
-        dual = (sto_dual_point){self->slopes, self->gradient, false};
-        sto_pass pass = {.dual = self->slopes, .gradient = self->gradient};
-        if (!offer->scores) pass.weights = offer->weights, pass.scores = self->scores;
-        const double loss = sto_passes_run(self->passes, pass).exact;
-        if (isnan(loss)) return;
-        if (!offer->scores) offer->objective = loss + sto_penalty_value(problem, offer->weights);
-        if (!offer->scores) offer->scores = self->scores;
+        gap = raise_lower_bound(self, offer, complete_dual(self, offer));
     }
-    if (!isfinite(offer->objective)) return;
-    const double gap = sto_duality_gap(problem, offer->weights, offer->scores, dual);
-    self->lower_bound = fmax(self->lower_bound, offer->objective - gap);
-    if (offer->objective <= 2 * self->objective) {
-        self->rounding = sto_rounding_error(problem, offer->weights, dual.slopes, offer->objective);
+    for (int repair = 0; repair < MOST_REPAIRS && repairable && !within(self, self->tol) && !isnan(gap); repair++) {
+        const sto_dual_point rest = {self->slopes, self->gradient, .skip_raw = true};
+        if (gap < 2 * sto_duality_gap(problem, offer->weights, offer->scores, rest)) break;
+        STO_TRY(sto_repair_dual(problem, self->passes, offer->weights, self->gradient, self->slopes, error));
+        gap = raise_lower_bound(self, offer, complete_dual(self, offer));
     }
-    keep_if_better(self, offer->weights, offer->objective);
-    if (offer->excess > 0) self->looseness = sto_clamp(gap / offer->excess, 1, 10 * self->looseness);
+    if (offer->excess > 0 && gap > 0) self->looseness = sto_clamp(gap / offer->excess, 1, 10 * self->looseness);
+    return STO_OK;
 }
 
 static sto_status run(sto_driver *self, sto_observer observer, void *context, sto_outcome *outcome, sto_error *error);
@@ -153,17 +175,18 @@ static sto_status judge_method(sto_driver *self, sto_offer *offer, int64_t epoch
     self->previous = offer->objective;
     keep_if_better(self, offer->weights, offer->objective);
     if (self->consulted || !(slowed || last)) return STO_OK;
-    certify(self, offer, true);
+    STO_TRY(certify(self, offer, error));
     const bool can_consult = self->problem.settings->constraint == STO_CONSTRAINT_NONE;
     return slowed && can_consult && !within(self, self->tol) ? consult_auto(self, error) : STO_OK;
 }
 
-static void judge_engine(sto_driver *self, sto_offer *offer, bool last) {
+static sto_status judge_engine(sto_driver *self, sto_offer *offer, bool last, sto_error *error) {
     if (offer->scores) keep_if_better(self, offer->weights, offer->objective);
     const bool promising = offer->excess * self->looseness <= self->aim * offer->objective && !offer->unsettled;
-    if (promising || last || offer->floored || offer->stalled || offer->unbounded) certify(self, offer, true);
+    if (promising || last || offer->floored || offer->stalled || offer->unbounded) STO_TRY(certify(self, offer, error));
     if (offer->estimating && isinf(self->lower_bound)) self->estimate = offer->excess;
     self->unbounded = offer->unbounded;
+    return STO_OK;
 }
 
 /* Measures the last iterate if that is quick, or else takes it on trust when there is nothing better. */
@@ -173,7 +196,8 @@ static void wind_up(sto_driver *self, sto_offer *offer) {
     *offer = (sto_offer){.weights = offer->weights, .objective = NAN, .step = offer->step};
     if ((double)self->problem.entries * (double)self->problem.outputs <= BRIEF_PASS / 3) {
         self->problem.watch = &deaf;
-        certify(self, offer, false);
+        evaluate(self, offer);
+        raise_lower_bound(self, offer, complete_dual(self, offer));
         self->problem.watch = watch;
     } else if (isinf(self->objective)) {
         keep_if_better(self, offer->weights, INFINITY);
@@ -225,13 +249,13 @@ static sto_status run(sto_driver *self, sto_observer observer, void *context, st
         if (sto_watch_cancelled(problem->watch)) break;
         const bool last = ++epoch == limit;
         if (self->maker == sto_method_new) STO_TRY(judge_method(self, &offer, epoch, last, error));
-        if (self->maker != sto_method_new) judge_engine(self, &offer, last);
+        if (self->maker != sto_method_new) STO_TRY(judge_engine(self, &offer, last, error));
         if (observer) show(self, &offer, epoch, observer, context);
 
         const sto_stop reason = stop_reason(self, &offer);
         if (reason != STO_STOP_EPOCH_LIMIT) break;
         if (!offer.stalled) continue;
-        if (self->maker == sto_newton_new) break;
+
         self->warm = true;
         solver_epoch = 0;
         offer.weights = NULL;

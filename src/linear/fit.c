@@ -36,24 +36,34 @@ static void write_part(const sto_training *training, int64_t part, const double 
     }
 }
 
-static void read_part(const sto_training *training, int64_t part, const sto_model *model, double *weights) {
+/* Which output of an earlier model, times what, stands for output `o`. Classes go by value, and may be new. */
+static sto_output_source earlier_output(const sto_training *training, const sto_model_info *earlier, int64_t o) {
+    if (earlier->outputs == training->outputs) return (sto_output_source){0, o, 1};
+    const double value = training->classes.values[training->outputs == 1 ? 1 : o];
+    const int64_t k = sto_class_index((sto_classes){earlier->classes, earlier->class_values}, value);
+    if (k < 0) return (sto_output_source){0, 0, 0};
+    return earlier->outputs == 1 ? (sto_output_source){0, 0, k ? 0.5 : -0.5} : (sto_output_source){0, k, 1};
+}
+
+static void read_part(const sto_training *training, int64_t part, const sto_model_info *earlier, double *weights) {
     const int64_t features = training->problem.features, outputs = training->problem.outputs;
     const double copies = training->present == 2 && training->outputs > 1 ? 2 : 1;
     for (int64_t o = 0; o < training->outputs; o++) {
-        const sto_output_source source = training->sources[o];
-        if (source.part != part) continue;
-        for (int64_t j = 0; j < model->info.features; j++) {
-            weights[j * outputs + source.output] +=
-                model->coef[o * model->info.features + j] / (copies * source.factor);
+        const sto_output_source to = training->sources[o], from = earlier_output(training, earlier, o);
+        if (to.part != part) continue;
+        const double factor = from.factor / (copies * to.factor);
+        for (int64_t j = 0; j < earlier->features; j++) {
+            weights[j * outputs + to.output] += factor * earlier->coef[from.output * earlier->features + j];
         }
-        weights[features * outputs + source.output] += model->intercept[o] / (copies * source.factor);
+        weights[features * outputs + to.output] += factor * earlier->intercept[from.output];
     }
 }
 
 static sto_status check_start(const sto_training *training, const sto_model *start, sto_error *error) {
     if (!start) return STO_OK;
     const sto_model_info *info = &start->info;
-    if (info->outputs != training->outputs || info->features > training->problem.features) {
+    const bool alike = info->classes ? training->classes.count > 0 : info->outputs == training->outputs;
+    if (!alike || info->features > training->problem.features) {
         return STO_FAIL(error, STO_ERROR_SETTING,
                         "the starting model has %lld outputs and %lld features, but the data has %lld and %lld",
                         (long long)info->outputs, (long long)info->features, (long long)training->outputs,
@@ -99,7 +109,7 @@ static sto_status open_driver(const sto_training *training, int64_t part, sto_po
     if (problem.settings->start) {
         start = STO_NEW(arena, double, sto_weight_count(&problem));
         if (!start) return STO_OUT_OF_MEMORY(error);
-        read_part(training, part, problem.settings->start, start);
+        read_part(training, part, &problem.settings->start->info, start);
     }
     return sto_driver_new(&problem, start, driver, error);
 }

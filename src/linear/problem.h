@@ -28,6 +28,7 @@ typedef struct sto_problem {
     sto_loss loss;
     int64_t outputs;
     sto_penalties penalties;
+    double raw_above; /* see sto_is_raw */
 
     const sto_settings *settings;
     const sto_row_kernels *row_kernels;
@@ -43,6 +44,17 @@ static inline int64_t sto_weight_count(const sto_problem *problem) {
 static inline int64_t sto_score_count(const sto_problem *problem) { return problem->rows.count * problem->outputs; }
 
 static inline double sto_mean_square(sto_column column) { return column.variance + column.mean * column.mean; }
+
+/* A column's mean square, in the units in which it is penalised. */
+static inline double sto_rawness(const sto_problem *problem, int64_t j) {
+    const double size = sto_mean_square(problem->columns[j]), scale = sto_array_at(problem->penalties.scales, j, 1);
+    return size / (sto_array_at(problem->penalties.factors, j, 1) * scale * scale + 1e-100);
+}
+
+/* The few largest or unpenalised columns, which the certificate treats apart. */
+static inline bool sto_is_raw(const sto_problem *problem, int64_t j) {
+    return problem->raw_above < INFINITY && j < problem->features && sto_rawness(problem, j) > problem->raw_above;
+}
 
 double sto_mean_label(const sto_problem *problem);
 

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "linear/columns.h"
 #include "linear/model.h"
+#include "linear/newton/repair.h"
 
 static sto_status check_length(const char *name, sto_array array, int64_t features, sto_error *error) {
     if (array.count <= 1 || array.count == features) return STO_OK;
@@ -162,7 +163,9 @@ sto_status sto_training_open(sto_training *training, const sto_data *data, const
     STO_TRY(sto_pool_new(settings->threads, &problem->pool, error));
     sto_pool_set_watch(problem->pool, &training->watch);
     problem->rows = training->used;
-    return sto_measure_columns(problem, &training->arena, error);
+    STO_TRY(sto_measure_columns(problem, &training->arena, error));
+    problem->raw_above = sto_raw_threshold(problem);
+    return STO_OK;
 }
 
 void sto_training_close(sto_training *training) {

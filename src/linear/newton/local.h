@@ -58,6 +58,10 @@ static inline double sto_probability_at(const sto_local *local, int64_t i, int64
     return sto_softmax_probability(local->problem->y[i], local->slopes + i * local->problem->outputs, k);
 }
 
+/* Adds what the step would do to the slopes if the quadratic model were true. At that model's minimum they then balance
+ * the penalty exactly, however the columns are scaled. `slopes` may be the local ones; `moves` is scratch like them. */
+void sto_add_slope_changes(const sto_local *local, const double *step, double *moves, double *slopes);
+
 static inline double sto_inner(const double *a, const double *b, int64_t count) {
     double sum = 0;
 #pragma omp simd reduction(+ : sum)

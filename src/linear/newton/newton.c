@@ -1,7 +1,4 @@
-/* Newton's method, with a line search. An epoch is one step.
- *
- * A loss with a kink is smoothed about a dual point, the anchors. When the smoothed problem is nearly solved its slopes
- * become the anchors, which is the augmented Lagrangian method and converges without the smoothing going to zero. */
+/* Newton's method, with a line search. An epoch is one step. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -11,6 +8,8 @@
 #include "linear/choice.h"
 #include "linear/newton/direction.h"
 #include "linear/newton/line_search.h"
+#include "linear/newton/separation.h"
+#include "linear/newton/smoothing.h"
 
 typedef struct point {
     double *weights, *scores, *slopes, *gradient;
@@ -33,9 +32,7 @@ typedef struct newton {
     double rounding, length;
     bool plain_dual;
 
-    double *anchors, least_smoothing;
-    double mismatch, anchor_pull, last_mismatch;
-    int steps_on_anchors;
+    sto_smoothing smoothing;
 
     double record, record_objective, checkpoint; /* the least excess so far, and that of a few steps ago */
     int idle, since_checkpoint;
@@ -47,7 +44,7 @@ static void evaluate(newton *self, point *p, bool from_weights) {
     const sto_pass pass = {.weights = from_weights ? p->weights : NULL,
                            .scores = p->scores,
                            .slopes = p->slopes,
-                           .anchors = self->anchors,
+                           .anchors = self->smoothing.anchors,
                            .smoothing = self->local.smoothing,
                            .gradient = p->gradient};
     p->loss = sto_passes_run(self->local.passes, pass);
@@ -81,11 +78,12 @@ static double choose_length(newton *self) {
     const double longest = sto_penalties_kink(&self->problem->penalties) || self->director.single_sweep ? 1 : 8;
     if (self->decrement <= self->rounding && gain >= -4 * self->rounding) return 1;
     if (!(first < 0)) return 0;
-    if (gain >= (self->anchors ? 0.4 : 0.15) * self->decrement && (longest == 1 || last >= 0.5 * first)) return 1;
+    if (gain >= (self->smoothing.anchors ? 0.4 : 0.15) * self->decrement && (longest == 1 || last >= 0.5 * first))
+        return 1;
 
-    const sto_line line = {&self->local,       self->step,    self->now.scores,
-                           self->trial.scores, self->anchors, self->trial.slopes};
-    const double length = sto_search_line(&line, first, last, longest, self->anchors ? 0.02 : 0.1);
+    const sto_line line = {&self->local,      self->step, self->now.scores, self->trial.scores, self->smoothing.anchors,
+                           self->trial.slopes};
+    const double length = sto_search_line(&line, first, last, longest, self->smoothing.anchors ? 0.02 : 0.1);
     try_length(self, length);
     return smoothed_objective(&self->trial) <= smoothed_objective(&self->now) + 4 * self->rounding ? length : 0;
 }
@@ -107,31 +105,6 @@ static void take_step(newton *self) {
     const point left = self->now;
     self->now = self->trial;
     self->trial = left;
-}
-
-/* Less smoothing makes each move of the anchors count for more, but the problem between moves harder. */
-static void move_anchors(newton *self) {
-    memcpy(self->anchors, self->now.slopes, (size_t)self->problem->rows.count * sizeof *self->anchors);
-    if (self->mismatch > 0.01 * self->last_mismatch) {
-        const double shrink = self->steps_on_anchors <= 3 ? 0.2 : self->steps_on_anchors <= 8 ? 0.4 : 0.7;
-        self->local.smoothing = sto_max(shrink * self->local.smoothing, self->least_smoothing);
-    }
-    self->last_mismatch = self->mismatch;
-    self->steps_on_anchors = 0;
-    sto_secants_clear(&self->director.secants);
-    evaluate(self, &self->now, false);
-}
-
-/* How far the slopes are from the anchors, and from being slopes of the true loss. */
-static void measure_smoothing(newton *self) {
-    const sto_problem *problem = self->problem;
-    double pull = 0;
-#pragma omp simd reduction(+ : pull)
-    for (int64_t i = 0; i < problem->rows.count; i++)
-        pull += problem->share[i] * sto_square(self->now.slopes[i] - self->anchors[i]);
-    self->anchor_pull = self->local.smoothing * pull;
-    self->mismatch = sto_max(self->now.loss.exact - self->now.loss.smoothed - self->anchor_pull / 2, 0);
-    self->steps_on_anchors++;
 }
 
 static sto_status find_step(newton *self, sto_error *error) {
@@ -159,62 +132,10 @@ static sto_status find_step(newton *self, sto_error *error) {
     return STO_OK;
 }
 
-/* The slopes that the step would lead to if the quadratic model were true. Where that model has its minimum they
- * balance the penalty exactly, however the columns are scaled. */
 static void write_dual(sto_solver *solver, double *slopes) {
     newton *self = (newton *)solver;
-    const sto_problem *problem = self->problem;
-    const int64_t outputs = problem->outputs;
-    memcpy(slopes, self->now.slopes, (size_t)sto_score_count(problem) * sizeof *slopes);
-    if (self->plain_dual) return;
-    const double *moves = self->trial.scores;
-    sto_passes_run(self->local.passes,
-                   (sto_pass){.weights = self->step, .scores = self->trial.scores, .product_only = true});
-    for (int64_t i = 0; i < problem->rows.count; i++, moves += outputs, slopes += outputs) {
-        if (outputs == 1) *slopes += sto_curvature_at(problem, self->now.slopes, self->local.smoothing, i, 0) * *moves;
-        double mean = 0;
-        for (int64_t k = 0; outputs > 1 && k < outputs; k++) mean += sto_probability_at(&self->local, i, k) * moves[k];
-        for (int64_t k = 0; outputs > 1 && k < outputs; k++)
-            slopes[k] += sto_probability_at(&self->local, i, k) * (moves[k] - mean);
-    }
-}
-
-/* The most that the step moves any row towards a loss of zero, and the most that it moves one any other way. */
-static sto_interval margin_moves(newton *self) {
-    const sto_problem *problem = self->problem;
-    const double *moves = self->trial.scores;
-    sto_passes_run(self->local.passes,
-                   (sto_pass){.weights = self->step, .scores = self->trial.scores, .product_only = true});
-    sto_interval extent = {0, 0};
-    for (int64_t i = 0; i < problem->rows.count; i++, moves += problem->outputs) {
-        const double y = problem->y[i];
-        for (int64_t k = 0; k < problem->outputs; k++) {
-            const double margin = problem->loss.family == STO_SOFTMAX    ? moves[(int64_t)y] - moves[k]
-                                  : problem->loss.family == STO_LOGISTIC ? y * *moves
-                                  : y == 0                               ? -*moves
-                                                                         : -fabs(*moves);
-            extent = (sto_interval){sto_min(extent.low, margin), sto_max(extent.high, margin)};
-        }
-    }
-    return extent;
-}
-
-/* Whether nothing in the penalty or the bounds resists the step, however far it is followed. */
-static bool step_is_unresisted(const newton *self) {
-    const sto_problem *problem = self->problem;
-    for (int64_t at = 0; at < problem->features * problem->outputs; at++) {
-        const sto_term term = sto_term_of(&problem->penalties, at / problem->outputs);
-        const bool resisted = term.l2 > 0 || term.l1 > 0 || isfinite(self->step[at] > 0 ? term.upper : term.lower);
-        if (resisted && fabs(self->step[at]) * sqrt(sto_spread(problem, at / problem->outputs)) > 1e-5) return false;
-    }
-    return true;
-}
-
-/* Near a finite optimum Newton steps shrink. On separable rows they go on adding about 1 to the margins. */
-static void check_for_separation(newton *self, sto_offer *offer) {
-    const sto_interval moves = margin_moves(self);
-    offer->unsettled |= moves.high > 0.3;
-    offer->unbounded = moves.high > 0.3 && moves.low >= -1e-5 * moves.high && step_is_unresisted(self);
+    memcpy(slopes, self->now.slopes, (size_t)sto_score_count(self->problem) * sizeof *slopes);
+    if (!self->plain_dual) sto_add_slope_changes(&self->local, self->step, self->trial.scores, slopes);
 }
 
 /* Spends more on the Hessian when a run of steps has gained little. */
@@ -224,7 +145,7 @@ static void watch_progress(newton *self, double excess, double objective) {
     if (gained)
         self->record = sto_min(self->record, excess),
         self->record_objective = sto_min(self->record_objective, objective);
-    if (++self->since_checkpoint < (self->anchors ? 25 : 12)) return;
+    if (++self->since_checkpoint < (self->smoothing.anchors ? 25 : 12)) return;
     if (excess > self->checkpoint / 10 && self->director.effort < 12) self->director.effort++;
     self->checkpoint = excess;
     self->since_checkpoint = 0;
@@ -235,16 +156,19 @@ static void watch_progress(newton *self, double excess, double objective) {
 static void choose_dual(newton *self, sto_offer *offer, bool near) {
     const sto_problem *problem = self->problem;
     sto_director *director = &self->director;
-    self->plain_dual = !director->exact && problem->penalties.l2 > 0 && !self->has_unpenalised && !self->anchors;
+    self->plain_dual = !director->exact && problem->penalties.l2 > 0 &&
+                       (!self->has_unpenalised || (!director->could_be_exact && isfinite(problem->raw_above))) &&
+                       !self->smoothing.anchors;
     double steps_saved = INFINITY;
     if (self->plain_dual && near) {
         offer->slopes = self->now.slopes;
         offer->gradient = self->now.gradient;
-        offer->excess = sto_duality_gap(problem, offer->weights, offer->scores,
-                                        (sto_dual_point){offer->slopes, offer->gradient, true});
+        offer->excess =
+            sto_duality_gap(problem, offer->weights, offer->scores,
+                            (sto_dual_point){offer->slopes, offer->gradient, true, !director->could_be_exact});
         steps_saved = self->idle ? INFINITY : log10(offer->excess / (self->tol * offer->objective)) / 2 - 2;
     }
-    if (near && director->could_be_exact && !self->anchors && director->exact_passes < steps_saved)
+    if (near && director->could_be_exact && !self->smoothing.anchors && director->exact_passes < steps_saved)
         director->want_exact = true;
 }
 
@@ -252,7 +176,7 @@ static void make_offer(newton *self, sto_offer *offer) {
     const sto_problem *problem = self->problem;
     const sto_director *director = &self->director;
     const double objective = self->now.loss.exact + self->now.penalty;
-    const double excess = self->decrement / 2 + director->left_out + self->mismatch;
+    const double excess = self->decrement / 2 + director->left_out + self->smoothing.mismatch;
     *offer = (sto_offer){.weights = self->now.weights,
                          .scores = self->now.scores,
                          .objective = objective,
@@ -262,67 +186,71 @@ static void make_offer(newton *self, sto_offer *offer) {
     watch_progress(self, excess, objective);
 
     const bool near = excess <= sto_max(self->tol, 1e-10) * objective + self->rounding;
-    const bool trusted = director->exact || !director->could_be_exact || self->anchors;
+    const bool trusted = director->exact || !director->could_be_exact || self->smoothing.anchors;
     choose_dual(self, offer, near);
     offer->unsettled = !self->plain_dual && !trusted;
-    if (self->has_unpenalised && problem->loss.family != STO_PIECEWISE && (near || objective < 1e-6))
-        check_for_separation(self, offer);
+    if (self->has_unpenalised && problem->loss.family != STO_PIECEWISE && (near || objective < 1e-6)) {
+        const sto_separation separation = sto_judge_separation(&self->local, self->step, self->trial.scores);
+        offer->unsettled |= separation != STO_SETTLED;
+        offer->unbounded = separation == STO_SEPARATED;
+    }
 
     const bool at_floor = excess <= 4 * self->rounding && self->damping < 1e-12 && trusted;
     offer->floored =
         at_floor && (self->idle >= (director->exact ? 1 : 8) || (excess <= 1e-26 * objective && !offer->unsettled));
     offer->estimating = trusted && !offer->unsettled && (offer->floored || excess <= 1e-4 * self->tol * objective);
-    offer->stalled = self->idle >= 40;
- if (getenv("V")) fprintf(stderr, "N t=%.3f F=%.12g dec=%.1e mis=%.1e left=%.0e rnd=%.0e damp=%.0e sm=%.0e len=%.1e ex=%d eff=%d n=%d/%d m=%d\n", sto_watch_seconds(problem->watch), objective, self->decrement/objective, self->mismatch/objective, director->left_out/objective, self->rounding/objective, self->damping, self->local.smoothing, self->length, director->exact, director->effort, (int)director->hessian.plan.count, (int)self->local.count, director->method);
+    offer->floored |= self->idle >= 30 && excess <= 1e4 * self->rounding;
+    if (getenv("V"))
+        fprintf(stderr,
+                "N t=%.3f F=%.12g dec=%.1e mis=%.1e left=%.0e rnd=%.0e damp=%.0e sm=%.0e len=%.1e ex=%d eff=%d n=%d/%d "
+                "m=%d\n",
+                sto_watch_seconds(problem->watch), objective, self->decrement / objective,
+                self->smoothing.mismatch / objective, director->left_out / objective, self->rounding / objective,
+                self->damping, self->local.smoothing, self->length, director->exact, director->effort,
+                (int)director->hessian.plan.count, (int)self->local.count, director->method);
 }
 
-static void begin(newton *self) {
+static void resmooth(newton *self) {
+    self->local.smoothing = self->smoothing.amount;
+    sto_secants_clear(&self->director.secants);
+    evaluate(self, &self->now, false);
+}
+
+static sto_status begin(newton *self, sto_error *error) {
     const sto_problem *problem = self->problem;
     self->has_unpenalised = problem->loss.family == STO_POISSON && sto_mean_label(problem) == 0;
     for (int64_t j = 0; j < problem->features; j++) {
         const sto_term term = sto_term_of(&problem->penalties, j);
         self->has_unpenalised |= term.l2 == 0 && term.l1 == 0 && sto_can_move(problem, j);
     }
-    self->record = self->record_objective = self->checkpoint = self->last_mismatch = INFINITY;
+    self->record = self->record_objective = self->checkpoint = INFINITY;
     self->idle = self->since_checkpoint = 0;
     self->director.want_exact = self->tol == 0;
     sto_secants_clear(&self->director.secants);
+    if (!self->evaluated) evaluate(self, &self->now, true);
+    self->evaluated = true;
     self->now.penalty = sto_penalty_value(problem, self->now.weights);
-}
-
-/* Smooths at first over the typical distance of a score from its kink, so that most rows have curvature. */
-static void begin_smoothing(newton *self) {
-    const sto_problem *problem = self->problem;
-    const double width = problem->loss.classifies ? 2 : 2 / sto_typical_curvature(problem, self->now.loss.exact);
-    if (width <= 20 * problem->loss.softness) {
-        self->anchors = NULL;
-        return;
-    }
-    self->local.smoothing = width;
-    self->least_smoothing = 1e-9 * width;
-    evaluate(self, &self->now, false);
+    if (sto_smoothing_begin(&self->smoothing, problem, self->now.loss.exact)) resmooth(self);
+    self->rounding = sto_rounding_error(problem, self->now.weights, self->now.slopes, smoothed_objective(&self->now));
+    return find_step(self, error);
 }
 
 static sto_status run_epoch(sto_solver *solver, int64_t epoch, sto_offer *offer, sto_error *error) {
     newton *self = (newton *)solver;
+    const sto_problem *problem = self->problem;
+    sto_smoothing *smoothing = &self->smoothing;
     offer->weights = self->now.weights;
-    if (!self->evaluated) evaluate(self, &self->now, true);
-    self->evaluated = true;
-    if (epoch == 1) {
-        begin(self);
-        if (self->anchors) begin_smoothing(self);
-        STO_TRY(find_step(self, error));
-        self->rounding =
-            sto_rounding_error(self->problem, self->now.weights, self->now.slopes, smoothed_objective(&self->now));
-    }
-    const bool anchors_done =
-        self->anchors && epoch > 1 &&
-        self->decrement + self->director.left_out <= 0.1 * self->anchor_pull + self->rounding / 100;
+    if (epoch == 1) STO_TRY(begin(self, error));
+    const bool anchors_done = smoothing->anchors && epoch > 1 &&
+                              self->decrement + self->director.left_out <= 0.1 * smoothing->pull + self->rounding / 100;
     take_step(self);
     offer->weights = self->now.weights;
-    if (anchors_done) move_anchors(self);
-    if (sto_watch_cancelled(self->problem->watch)) return STO_OK;
-    if (self->anchors) measure_smoothing(self);
+    if (sto_watch_cancelled(problem->watch)) return STO_OK;
+
+    if (anchors_done) sto_smoothing_move(smoothing, problem, self->now.slopes);
+    if (sto_smoothing_rescale(smoothing, problem, self->now.loss.exact + self->now.penalty) || anchors_done)
+        resmooth(self);
+    sto_smoothing_measure(smoothing, problem, self->now.slopes, self->now.loss);
     STO_TRY(find_step(self, error));
     make_offer(self, offer);
     solver->name = self->director.method == STO_BY_COORDINATES ? "cd" : "newton";
@@ -332,7 +260,7 @@ static sto_status run_epoch(sto_solver *solver, int64_t epoch, sto_offer *offer,
 static void release(sto_solver *solver) {
     newton *self = (newton *)solver;
     sto_director_release(&self->director);
-    if (self->local.blas->hold_one_thread) self->local.blas->hold_one_thread(false);
+    sto_hold_blas(self->local.blas, false);
 }
 
 static point new_point(const sto_problem *problem, sto_arena *arena) {
@@ -372,14 +300,14 @@ sto_status sto_newton_new(const sto_solver_setup *setup, sto_solver **solver, st
         .trial = new_point(problem, setup->arena),
         .local = {.problem = problem, .passes = setup->passes, .blas = blas},
         .step = STO_NEW(setup->arena, double, sto_weight_count(problem))};
-    const sto_interval slopes = problem->loss.slopes;
-    const bool bounded_slopes = problem->loss.family == STO_PIECEWISE && isfinite(slopes.high - slopes.low);
-    if (bounded_slopes) self->anchors = STO_NEW(setup->arena, double, problem->rows.count);
-    self->damping = bounded_slopes ? 1e-9 : least_damping(self);
+    if (problem->loss.family == STO_PIECEWISE && (isfinite(problem->loss.slopes.high))) {
+        self->smoothing.room = STO_NEW(setup->arena, double, problem->rows.count);
+    }
+    self->damping = self->smoothing.room ? 1e-9 : least_damping(self);
     sto_director_init(&self->director, problem, setup->arena);
     if (setup->arena->failed) return STO_OUT_OF_MEMORY(error);
     place_start(self, setup);
-    if (blas->hold_one_thread) blas->hold_one_thread(true);
+    sto_hold_blas(blas, true);
     *solver = &self->base;
     return STO_OK;
 }

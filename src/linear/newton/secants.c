@@ -2,6 +2,7 @@
 
 void sto_secants_init(sto_secants *secants, int64_t size, sto_arena *arena) {
     *secants = (sto_secants){.size = size, .capacity = size > 500000 ? 6 : STO_MOST_SECANTS};
+    secants->scratch = STO_NEW(arena, double, size);
     secants->steps = STO_NEW(arena, double, size * secants->capacity);
     secants->changes = STO_NEW(arena, double, size * secants->capacity);
 }
@@ -21,6 +22,15 @@ void sto_secants_add(sto_secants *secants, const sto_local *before, const double
     if (!(secants->products[slot] > 0)) sto_secants_clear(secants);
 }
 
+/* The multiple of the inverse that best explains the last step. */
+static double scale_of_inverse(const sto_secants *secants, sto_inverse inverse, void *context, const sto_local *local) {
+    const int64_t slot = (secants->count - 1) % secants->capacity;
+    const double *change = secants->changes + slot * secants->size;
+    inverse(context, local, memcpy(secants->scratch, change, (size_t)secants->size * sizeof *change));
+    const double product = sto_inner(change, secants->scratch, secants->size);
+    return product > 0 ? secants->products[slot] / product : 1;
+}
+
 void sto_secants_apply(const sto_secants *secants, sto_inverse inverse, void *context, const sto_local *local,
                        double *vector) {
     const int64_t size = secants->size, oldest = sto_imax(0, secants->count - secants->capacity);
@@ -31,6 +41,8 @@ void sto_secants_apply(const sto_secants *secants, sto_inverse inverse, void *co
         sto_add_scaled(vector, -along[slot], secants->changes + slot * size, size);
     }
     inverse(context, local, vector);
+    const double scale = secants->count ? scale_of_inverse(secants, inverse, context, local) : 1;
+    for (int64_t at = 0; at < size; at++) vector[at] *= scale;
     for (int64_t pair = oldest; pair < secants->count; pair++) {
         const int64_t slot = pair % secants->capacity;
         const double back = sto_inner(secants->changes + slot * size, vector, size) / secants->products[slot];

@@ -8,7 +8,7 @@ enum { STO_MOST_SECANTS = 20 };
 
 typedef struct sto_secants {
     int64_t size, capacity, count; /* the count runs on past the capacity */
-    double *steps, *changes;
+    double *steps, *changes, *scratch;
     double products[STO_MOST_SECANTS];
 } sto_secants;
 

@@ -17,7 +17,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_THREADS = 8, MOST_ROUNDS = 16, ORDER_LENGTH = 2048, PROBED_ROWS = 2000, HISTORY = 8 };
+enum { MOST_THREADS = 4, MOST_ROUNDS = 16, ORDER_LENGTH = 2048, PROBED_ROWS = 2000, HISTORY = 8 };
 static double P(const char *name, double value) {
     const char *s = getenv(name);
     return s ? atof(s) : value;
@@ -51,8 +51,8 @@ typedef struct sdca {
     double *weights, *free, *centres;
     double pace; /* the share of the way to the weights that the centres go after this round */
 
-    double curvature, boldness, hold, chase, sigma;
-    double history[HISTORY], balance, stepped_l2;
+    double curvature, boldness, hold, chase;
+    double history[HISTORY], stepped_curvature, stepped_l2;
     sto_penalties unit;
     const sto_sweep_kernels *kernels;
 } sdca;
@@ -145,8 +145,9 @@ static void sweep_part(void *context, int part, int parts) {
     }
 }
 
-static void count_weight(tally *sums, sto_term term, double w, double pull) {
+static void count_weight(tally *sums, sto_term term, double w, double pull, bool raw) {
     sums->penalty += sto_term_value(term, w);
+    if (raw) return;
     if (term.l2 > 0) {
         sums->weights_mismatch += sto_term_mismatch(term, w, pull);
     } else if (term.l1 > 0) {
@@ -176,7 +177,8 @@ static void merge_part(void *context, int part, int parts) {
             const double free = self->free[at] + counted * change;
             const double w = self->weights[at] =
                 sto_clamp(sto_soft_threshold(free, cell->threshold), term.lower, term.upper);
-            if (last) count_weight(&sums, term, w, (free - held * self->centres[at]) / softness);
+            if (last)
+                count_weight(&sums, term, w, (free - held * self->centres[at]) / softness, sto_is_raw(problem, j));
             const double move = self->chase / self->rounds * (w - self->centres[at]);
             self->centres[at] += move;
             set_free(self, j, k, free + held * move);
@@ -222,7 +224,7 @@ static tally take_stock(sdca *self) {
     }
     total.loss /= total.probed;
     total.rows_mismatch /= total.probed;
-    
+
     self->curvature = sto_typical_curvature(self->problem, total.loss);
     return total;
 }
@@ -230,6 +232,7 @@ static tally take_stock(sdca *self) {
 static void restep(sdca *self) {
     self->hold = choose_hold(self);
     sto_pool_run(self->problem->pool, self->threads, restep_part, self);
+    self->stepped_curvature = self->curvature;
     self->stepped_l2 = self->problem->penalties.l2;
 }
 
@@ -240,16 +243,19 @@ static void begin(sdca *self) {
     }
     if (self->epochs == 0) take_stock(self);
     const double plain = self->problem->penalties.l2 > 0 ? self->curvature * mean_reach(self->problem, 0) : 3;
-    self->boldness = sto_clamp(P("Q", 0.42) * sqrt(plain), 0.6, 2) / self->chase;
+    self->boldness =
+        sto_clamp(P("Q", 0.42) * sqrt(plain), 0.6, 2) / self->chase / sqrt(sto_max(self->threads / 2.0, 1));
     restep(self);
 }
 
-/* Too much hold leaves the weights lagging behind the slopes, which shows in where the gap lies. */
-static void rebalance(sdca *self, tally found) {
-    const double lag = found.weights_mismatch / found.rows_mismatch;
-    if (!(lag > P("D", 6)) || self->boldness > P("X",8)) return;
-    self->boldness *= sto_min(pow(lag / 2, P("A", 0.2)), 2);
-    restep(self);
+/* Too much hold leaves the weights lagging behind the slopes, which shows in where the gap lies. Under L1 alone most of
+ * the gap lies with the weights in any case. */
+static void retune(sdca *self, int64_t epoch, tally found) {
+    const double lag = (found.weights_mismatch + found.overshoot * found.lasso) / found.rows_mismatch;
+    const double usual = self->problem->penalties.l2 > 0 ? 2 : P("L", 300);
+    const bool lagging = self->preconditioned && epoch > 2 && lag > 3 * usual && self->boldness < 8;
+    if (lagging) self->boldness *= sto_min(pow(lag / usual, 0.2), 2);
+    if (lagging || fabs(log(self->curvature / self->stepped_curvature)) > 1) restep(self);
 }
 
 static sto_status run_epoch(sto_solver *solver, int64_t epoch, sto_offer *offer,
@@ -257,7 +263,7 @@ static sto_status run_epoch(sto_solver *solver, int64_t epoch, sto_offer *offer,
     sdca *self = (sdca *)solver;
     offer->weights = self->weights;
     if (epoch == 1) begin(self);
-    
+
     self->epochs++;
     for (self->round = 0; self->round < self->rounds; self->round++) {
 
@@ -267,7 +273,7 @@ static sto_status run_epoch(sto_solver *solver, int64_t epoch, sto_offer *offer,
     const tally found = take_stock(self);
     offer->objective = found.loss + found.penalty;
     offer->excess = found.rows_mismatch + found.weights_mismatch + found.overshoot * found.lasso;
-    if (epoch > 2 && self->preconditioned && self->problem->penalties.l2 > 0) rebalance(self, found);
+    retune(self, epoch, found);
     if (getenv("V"))
         fprintf(stderr, "%d t=%.3f F=%.6g rows=%.2e pen=%.2e Q=%.2f\n", (int)epoch,
                 sto_watch_seconds(self->problem->watch), offer->objective, found.rows_mismatch / offer->objective,
@@ -275,9 +281,12 @@ static sto_status run_epoch(sto_solver *solver, int64_t epoch, sto_offer *offer,
 
     /* A loss with a kink gains less and less per epoch, but no other method does better on it. */
     const bool kinked = self->problem->loss.family == STO_PIECEWISE && self->problem->loss.softness == 0;
-    const double earlier = self->history[epoch % HISTORY], needed = kinked ? pow(1 - (double)HISTORY / (double)epoch, 0.5) : 0.3;
-    self->history[epoch % HISTORY] = offer->excess;
-    offer->stalled = self->preconditioned && ((epoch > HISTORY + 3 && !(offer->excess < needed * earlier)) || !isfinite(offer->excess));
+    const double earlier = self->history[epoch % HISTORY],
+                 needed = kinked ? pow(1 - (double)HISTORY / (double)epoch, 0.5) : 0.5;
+    const double least = self->history[epoch % HISTORY] =
+        epoch > 1 ? sto_min(offer->excess, self->history[(epoch - 1) % HISTORY]) : INFINITY;
+    offer->stalled =
+        self->preconditioned && ((epoch > HISTORY + 3 && least > needed * earlier) || !isfinite(offer->excess));
     return STO_OK;
 }
 
@@ -291,6 +300,7 @@ static void plan_threads(sdca *self) {
     const sto_problem *problem = self->problem;
     const double entries = (double)problem->entries, features = (double)problem->features + 1;
     self->threads = (int)sto_imin(MOST_THREADS, sto_pool_parts(problem->pool, entries, 2e5 + 4 * features));
+    if (entries < 200 * features) self->threads = (int)sto_imin(self->threads, 2);
     self->rounds = (int)sto_clamp(entries / self->threads / (2e4 + P("RD", 6) * features), 1, MOST_ROUNDS);
     self->chase = sto_min(2, sqrt(self->rounds));
 }

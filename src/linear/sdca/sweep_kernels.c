@@ -36,8 +36,12 @@ STO_INLINE void visit_one(sto_format format, shrinkage kind, const sto_problem *
     }
     if (row.count % 2) even = read_entry(format, kind, problem, cells, row, row.count - 1, even);
     const double old = sweep->slopes[i], share = problem->share[i];
-    const double slope = sto_loss_dual_step(&problem->loss, problem->y[i], even.score + odd.score, old,
-                                            share * (even.reach + odd.reach));
+    const double z = even.score + odd.score, q = share * (even.reach + odd.reach);
+    double slope = sto_loss_dual_step(&problem->loss, problem->y[i], z, old, q);
+    /* Logistic steps fall well short when q is large. */
+    for (int again = 0; again < 2 && problem->loss.family == STO_LOGISTIC && q * fabs(old) > 4; again++) {
+        slope = sto_loss_dual_step(&problem->loss, problem->y[i], z - q * (slope - old), slope, q);
+    }
     if (slope == old) return;
     sweep->slopes[i] = slope;
     const double change = share * (slope - old);
