@@ -50,7 +50,12 @@ static inline const char *sto_scan_number(const char *p, const char *end, char p
     const bool negative = *p == '-';
     const char *begin = p + (negative | (*p == '+'));
     uint64_t digits = 0;
-    p = sto_scan_digits(begin, end, &digits);
+    if (end - begin >= 2 && sto_is_digit(begin[0]) && !sto_is_digit(begin[1])) {
+        digits = (uint64_t)(*begin - '0'); /* a predicted branch is quicker than counting digits */
+        p = begin + 1;
+    } else {
+        p = sto_scan_digits(begin, end, &digits);
+    }
     const int64_t whole = p - begin;
     int64_t decimals = 0;
     if (p < end && *p == point) {

@@ -33,10 +33,11 @@ static bool looks_like_pair(sto_text token) {
 
 /* A time of day looks like index:value, so the rest of the line has a say too. */
 static bool looks_like_libsvm(sto_text line) {
+    const bool tabs = sto_contains(line, '\t');
     const sto_text label = sto_take_token(&line), pair = sto_take_token(&line), next = sto_take_token(&line);
     if (!looks_like_pair(pair)) return false;
     const bool more_pairs = sto_is_empty(next) || *next.begin == '#' || looks_like_pair(next);
-    return is_number(label) ? more_pairs : more_pairs && !has_separator(pair);
+    return is_number(label) ? more_pairs || !tabs : more_pairs && !has_separator(pair);
 }
 
 /* One vote per line. A lone number could be in any format, and a table's header outweighs its rows. */

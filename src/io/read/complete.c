@@ -15,11 +15,14 @@ static int32_t *sort_keys(sto_dictionary *keys) {
     return NULL;
 }
 
-static bool order_features(sto_dataset *dataset, sto_pool *pool) {
+static bool order_features(sto_dataset *dataset, const sto_reader *reader) {
     sto_schema *schema = dataset->schema;
     int32_t *new_ids = sort_keys(&schema->keys);
     if (!new_ids) return false;
-    sto_gathered_renumber(&dataset->all, schema->hashed_slots, new_ids, pool);
+    /* One table's cells come in the order of their keys. */
+    bool in_order = reader->plan.unsorted && reader->source_count == 1 && schema->crosses == 0;
+    for (int32_t id = 0; id < schema->keys.count; id++) in_order &= new_ids[id] == id;
+    if (!in_order) sto_gathered_renumber(&dataset->all, schema->hashed_slots, new_ids, reader->pool);
     free(new_ids);
     schema->features = (int64_t)schema->hashed_slots + schema->keys.count;
     return sto_schema_link_numbers(schema);
@@ -40,7 +43,7 @@ static bool number_indices(sto_dataset *dataset, const sto_reader *reader) {
             sto_dictionary_add(&schema->keys, sto_index_key((uint32_t)(indices[i] + schema->first_index), &storage));
         if (indices[i] < 0) return false;
     }
-    return order_features(dataset, reader->pool);
+    return order_features(dataset, reader);
 }
 
 static bool order_labels(sto_dataset *dataset, sto_tally *tally) {
@@ -177,9 +180,9 @@ sto_status sto_complete_schema(sto_dataset *dataset, sto_reader *reader, sto_err
     const bool table = schema->format == STO_FORMAT_TABLE;
     STO_TRY(check_crosses(schema, error));
     if (table && !schema->literal_labels) STO_TRY(check_label_case(dataset, error));
-    const bool done = (schema->format == STO_FORMAT_LIBSVM ? number_indices(dataset, reader)
-                                                           : order_features(dataset, reader->pool)) &&
-                      (!schema->text_labels || order_labels(dataset, &reader->tally)) &&
-                      (!table || fill_missing(dataset)) && (!schema->hashed_slots || estimate_collisions(dataset));
+    const bool done =
+        (schema->format == STO_FORMAT_LIBSVM ? number_indices(dataset, reader) : order_features(dataset, reader)) &&
+        (!schema->text_labels || order_labels(dataset, &reader->tally)) && (!table || fill_missing(dataset)) &&
+        (!schema->hashed_slots || estimate_collisions(dataset));
     return done ? STO_OK : STO_OUT_OF_MEMORY(error);
 }

@@ -86,6 +86,7 @@ static bool unpack_names(sto_unpacker *unpacker, sto_names *names) {
 }
 
 static bool unpack_columns(sto_unpacker *unpacker, sto_schema *schema) {
+    unpacker->failed |= schema->names.exact.count > STO_MOST_COLUMNS;
     if (schema->format != STO_FORMAT_TABLE) return true;
     schema->column = calloc((size_t)schema->names.exact.count + 1, sizeof *schema->column);
     if (!schema->column) return false;

@@ -11,8 +11,9 @@ static sto_slot *probe(const sto_dictionary *dictionary, uint32_t hash, int32_t 
 }
 
 static void place(sto_dictionary *dictionary, int32_t id) {
-    const uint32_t hash = sto_hash(sto_dictionary_key(dictionary, id));
-    *probe(dictionary, hash, -1) = (sto_slot){hash, id};
+    const sto_key key = sto_dictionary_key(dictionary, id);
+    const uint32_t hash = sto_hash(key);
+    *probe(dictionary, hash, -1) = sto_slot_for(key, hash, id);
 }
 
 static bool rebuild(sto_dictionary *dictionary, int64_t slots) {
@@ -26,7 +27,7 @@ static bool rebuild(sto_dictionary *dictionary, int64_t slots) {
 /* Small tables are kept sparse, since a second probe is a mispredicted branch. */
 static bool make_room(sto_dictionary *dictionary, int64_t length) {
     const int64_t slots = STO_COUNT(dictionary->slots, sto_slot);
-    const bool crowded = (int64_t)dictionary->count * (slots < 1 << 15 ? 8 : 2) >= slots;
+    const bool crowded = (int64_t)dictionary->count * (slots < 1 << 14 ? 8 : 2) >= slots;
     return dictionary->count < MOST_KEYS && (!crowded || rebuild(dictionary, slots ? 2 * slots : 64)) &&
            sto_buffer_reserve(&dictionary->entries, dictionary->entries.size + (int64_t)sizeof(sto_entry)) &&
            sto_buffer_reserve(&dictionary->bytes, dictionary->bytes.size + length + 1);

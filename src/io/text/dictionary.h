@@ -16,9 +16,11 @@ typedef struct sto_entry {
     int32_t length, group;
 } sto_entry;
 
+/* Holds all of a short key, so that finding one reads nothing else. */
 typedef struct sto_slot {
-    uint32_t hash;
-    int32_t id; /* -1 if free */
+    uint64_t word;  /* a name of up to 8 bytes, or the hash of a longer one */
+    uint32_t shape; /* the group, which is below 2^24, and the length */
+    int32_t id;     /* -1 if free */
 } sto_slot;
 
 /* Starts zeroed. Threads may look up at once. */
@@ -60,21 +62,24 @@ static inline sto_key sto_dictionary_key(const sto_dictionary *dictionary, int64
     return (sto_key){entry.group, {name, name + entry.length}};
 }
 
-static inline bool sto_key_equal(sto_key a, sto_key b) {
-    const int64_t length = sto_length(a.name);
-    if (a.group != b.group || length != sto_length(b.name)) return false;
-    if (length > 8) return memcmp(a.name.begin, b.name.begin, (size_t)length) == 0;
-    return sto_load_short(a.name.begin, length) == sto_load_short(b.name.begin, length);
+static inline sto_slot sto_slot_for(sto_key key, uint32_t hash, int32_t id) {
+    const int64_t length = sto_length(key.name);
+    const uint32_t shape = (uint32_t)key.group << 8 | (uint32_t)(length < 255 ? length : 255);
+    return (sto_slot){length > 8 ? hash : sto_load_short(key.name.begin, length), shape, id};
 }
 
 /* The key's number, or -1. */
 static inline int32_t sto_dictionary_find(const sto_dictionary *dictionary, sto_key key) {
     if (dictionary->count == 0) return -1;
     const uint32_t hash = sto_hash(key);
+    const sto_slot wanted = sto_slot_for(key, hash, -1);
     for (uint32_t at = hash;; at++) {
         const sto_slot slot = STO_ITEMS(dictionary->slots, sto_slot)[at & dictionary->mask];
         if (slot.id < 0) return -1;
-        if (slot.hash == hash && sto_key_equal(key, sto_dictionary_key(dictionary, slot.id))) return slot.id;
+        if (slot.word != wanted.word || slot.shape != wanted.shape) continue;
+        if (sto_length(key.name) <= 8 || sto_text_equal(key.name, sto_dictionary_key(dictionary, slot.id).name)) {
+            return slot.id;
+        }
     }
 }
 

@@ -57,14 +57,12 @@ static const char *find_separator(const char *p, const char *end, char separator
     return p;
 }
 
-static bool is_plain(char c) { return c > ' ' && c < 0x7f; }
-
 static sto_text trimmed(const char *begin, const char *end) {
     const sto_text text = {begin, end};
-    return begin == end || (is_plain(*begin) && is_plain(end[-1])) ? text : sto_trim(text);
+    return begin == end || (sto_is_plain(*begin) && sto_is_plain(end[-1])) ? text : sto_trim(text);
 }
 
-sto_cell sto_take_cell(sto_cells *cells) {
+sto_cell sto_take_any_cell(sto_cells *cells) {
     const char *end = cells->rest.end, *p = skip_padding(cells->rest.begin, end, cells->separator);
     const bool opens = p < end && *p == '"';
     const char *close = opens ? closing_quote(p, end, cells->separator) : NULL;

@@ -44,8 +44,20 @@ static inline void sto_cells_pass(sto_cells *cells, const char *p) {
     cells->rest.begin = cells->separator == ' ' ? sto_skip_blanks(p, cells->rest.end) : p + !cells->ended;
 }
 
+sto_cell sto_take_any_cell(sto_cells *cells);
+
+/* Neither a blank, nor a quote, nor beyond ASCII. */
+static inline bool sto_is_plain(char c) { return c > '"' && c < 0x7f; }
+
 /* Takes the next cell. There is one unless `ended`. */
-sto_cell sto_take_cell(sto_cells *cells);
+static inline sto_cell sto_take_cell(sto_cells *cells) {
+    if (sto_is_empty(cells->rest) || !sto_is_plain(*cells->rest.begin) || cells->separator == ' ')
+        return sto_take_any_cell(cells);
+    const sto_text text = {cells->rest.begin, sto_find(cells->rest, cells->separator)};
+    if (!sto_is_empty(text) && !sto_is_plain(text.end[-1])) return sto_take_any_cell(cells);
+    sto_cells_pass(cells, text.end);
+    return (sto_cell){.text = text};
+}
 
 /* Writes as much of a cell's value as fits, with its quotes made single and its line breaks made \n. */
 sto_text sto_unquote(sto_text text, char *buffer, int64_t size);

@@ -1,6 +1,7 @@
 /* A table's cells to features. */
 #include <math.h>
 
+#include "base/numeric.h"
 #include "io/formats/table/table.h"
 
 typedef struct field {
@@ -46,6 +47,7 @@ static char decimal_mark(sto_style style) { return style.decimal == STO_DECIMAL_
 /* Gives NaN for a missing number. */
 static sto_status read_number(sto_encoder *encoder, const field *f, double *value) {
     const sto_text text = f->cell.text;
+    if (sto_plain_number(text, decimal_mark(f->style), value) && isfinite(*value)) return STO_OK;
     bool read = sto_spelled_number(text, decimal_mark(f->style), value);
     double with_comma;
     if (f->style.decimal == STO_DECIMAL_UNKNOWN && sto_contains(text, ',') &&
@@ -170,12 +172,18 @@ static void remember(row_state *row, const field *f) {
     }
 }
 
-static sto_status encode_field(row_state *row, const field *f) {
+static inline sto_status encode_category(sto_encoder *encoder, const field *f) {
+    char buffer[STO_LONGEST_NAME];
+    return sto_emit_key(encoder, (sto_key){f->column, sto_cell_value(f->cell, buffer, sizeof buffer)}, 1);
+}
+
+static inline sto_status encode_field(row_state *row, const field *f) {
     sto_encoder *encoder = row->encoder;
     const sto_table_column *column = &row->schema->column[f->column];
     if (column->crossed) remember(row, f);
     switch (column->role) {
     case STO_ROLE_NUMBER: return encode_number(encoder, f);
+    case STO_ROLE_CATEGORY: return encode_category(encoder, f);
     case STO_ROLE_OFFSET: return read_present_number(encoder, f, &encoder->offset);
     case STO_ROLE_WEIGHT: return encoder->plan->labelled ? encode_weight(encoder, f) : STO_OK;
     case STO_ROLE_LABEL: return encoder->plan->labelled ? encode_label(encoder, f) : STO_OK;
@@ -200,32 +208,36 @@ static void start_row(row_state *row, sto_encoder *encoder) {
 
 /* ---- Records ---- */
 
-static sto_status take_cell(sto_encoder *encoder, sto_cells *cells, sto_cell *cell) {
-    *cell = sto_take_cell(cells);
-    if (!cell->broken) return STO_OK;
-    return STO_BAD_ROW(encoder, "the quote that opens '%.*s' is not closed at the end of a cell",
-                       STO_QUOTE(cell->text));
+static sto_status refuse_quote(sto_encoder *encoder, sto_cell cell) {
+    return STO_BAD_ROW(encoder, "the quote that opens '%.*s' is not closed at the end of a cell", STO_QUOTE(cell.text));
 }
 
-/* Most cells are bare numbers, whose end is found by reading them. */
-static inline bool take_bare_number(sto_cells *cells, char point, double *value) {
-    const sto_text rest = cells->rest;
-    const char *end = point == cells->separator ? NULL : sto_scan_number(rest.begin, rest.end, point, value);
-    if (!end || (end < rest.end && *end != cells->separator) || !isfinite(*value)) return false;
-    sto_cells_pass(cells, end);
-    return true;
-}
-
-static sto_status encode_cell(row_state *row, sto_cells *cells, const sto_binding *binding) {
-    const sto_table_column *column = binding->column < 0 ? NULL : &row->schema->column[binding->column];
-    double value;
-    if (column && column->role == STO_ROLE_NUMBER && !column->crossed && binding->kept < 0 &&
-        take_bare_number(cells, decimal_mark(binding->style), &value)) {
-        return sto_emit(row->encoder, column->slot, value);
+/* Most cells are bare numbers, whose end is found by reading them. Takes as many as follow each other. */
+static const sto_binding *encode_bare_numbers(sto_encoder *encoder, sto_cells *cells, const sto_binding *binding,
+                                              const sto_binding *last) {
+    const char *p = cells->rest.begin, *const end = cells->rest.end, separator = cells->separator;
+    int32_t *const indices = encoder->indices;
+    double *const values = encoder->values;
+    int64_t entries = encoder->entries;
+    last = binding + sto_imin(last - binding, encoder->capacity - entries);
+    for (; binding < last && binding->plain_feature >= 0 && p < end; binding++) {
+        double value;
+        const char *stop = sto_scan_number(p, end, decimal_mark(binding->style), &value);
+        if (!stop || stop == end || *stop != separator || !isfinite(value)) break;
+        indices[entries] = binding->plain_feature;
+        values[entries] = value;
+        entries += value != 0;
+        p = stop + 1;
     }
-    field f = {.column = binding->column, .style = binding->style};
-    STO_TRY(take_cell(row->encoder, cells, &f.cell));
-    return column ? encode_field(row, &f) : STO_OK;
+    if (p > cells->rest.begin) sto_cells_pass(cells, p - 1);
+    encoder->entries = entries;
+    return binding;
+}
+
+static inline sto_status encode_cell(row_state *row, sto_cells *cells, int32_t column, sto_style style) {
+    const field f = {column, style, sto_take_cell(cells)};
+    if (f.cell.broken) return refuse_quote(row->encoder, f.cell);
+    return column < 0 ? STO_OK : encode_field(row, &f);
 }
 
 static sto_status refuse_ragged(sto_encoder *encoder, int64_t cells, int64_t expected) {
@@ -237,9 +249,9 @@ static sto_status refuse_ragged(sto_encoder *encoder, int64_t cells, int64_t exp
 static sto_status explain(sto_encoder *encoder, sto_text record, sto_status status) {
     const sto_layout *layout = encoder->plan->layout;
     int64_t count = 0;
-    sto_cell cell;
     for (sto_cells cells = sto_cells_of(record, layout->separator); !cells.ended; count++) {
-        STO_TRY(take_cell(encoder, &cells, &cell));
+        const sto_cell cell = sto_take_cell(&cells);
+        if (cell.broken) return refuse_quote(encoder, cell);
     }
     if (count == layout->cells && status != STO_OK) return status;
     return refuse_ragged(encoder, count, layout->cells - (count >= layout->cells && layout->trailing_separator));
@@ -261,12 +273,14 @@ static sto_status encode_laid_out(row_state *row, sto_text record) {
     const sto_layout *layout = row->encoder->plan->layout;
     if (layout->kept > 0) keep_cells(row->encoder, record);
     sto_cells cells = sto_cells_of(record, layout->separator);
-    const int32_t named = layout->cells - layout->trailing_separator;
+    const sto_binding *binding = layout->binding, *last = binding + layout->cells - layout->trailing_separator;
     sto_status status = STO_OK;
-    int32_t i = 0;
-    while (i < named && !cells.ended && status == STO_OK) status = encode_cell(row, &cells, &layout->binding[i++]);
+    for (; binding < last && !cells.ended && status == STO_OK; binding++) {
+        if (binding->plain_feature >= 0) binding = encode_bare_numbers(row->encoder, &cells, binding, last - 1);
+        status = encode_cell(row, &cells, binding->column, binding->style);
+    }
     const bool ended = cells.ended || (layout->trailing_separator && sto_is_empty(sto_trim(cells.rest)));
-    if (status == STO_OK && i == named && ended) return STO_OK;
+    if (status == STO_OK && binding == last && ended) return STO_OK;
     return status == STO_OK || status == STO_ERROR_DATA ? explain(row->encoder, record, status) : status;
 }
 
@@ -278,7 +292,7 @@ static sto_status encode_alone(row_state *row, sto_text record) {
     sto_cells cells = sto_cells_of(record, schema->separator);
     for (int32_t c = 0; c < schema->columns; c++) {
         if (count < schema->columns && schema->column[c].role == STO_ROLE_LABEL) continue;
-        STO_TRY(encode_cell(row, &cells, &(sto_binding){c, -1, schema->column[c].style}));
+        STO_TRY(encode_cell(row, &cells, c, schema->column[c].style));
     }
     return STO_OK;
 }

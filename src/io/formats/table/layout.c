@@ -47,7 +47,8 @@ static sto_status lay_out(const sto_shape *shape, sto_layout *layout, sto_error 
         !sto_buffer_append(&layout->header, shape->header.begin, sto_length(shape->header))) {
         return STO_OUT_OF_MEMORY(error);
     }
-    for (int32_t c = 0; c < shape->cells; c++) layout->binding[c] = (sto_binding){.column = -1, .kept = -1};
+    for (int32_t c = 0; c < shape->cells; c++)
+        layout->binding[c] = (sto_binding){.column = -1, .kept = -1, .plain_feature = -1};
     return read_names(shape, layout, error);
 }
 
@@ -56,6 +57,14 @@ static sto_evidence *survey(const sto_shape *shape, bool types) {
     if (!evidence || sto_survey(shape, types, evidence)) return evidence;
     free(evidence);
     return NULL;
+}
+
+static void mark_plain_numbers(const sto_schema *schema, sto_layout *layout) {
+    for (sto_binding *binding = layout->binding; binding < layout->binding + layout->cells; binding++) {
+        if (binding->column < 0 || (layout->separator == ',' && binding->style.decimal == STO_DECIMAL_COMMA)) continue;
+        const sto_table_column *column = &schema->column[binding->column];
+        if (column->role == STO_ROLE_NUMBER && !column->crossed) binding->plain_feature = column->slot;
+    }
 }
 
 /* ---- The first file of a training set ---- */
@@ -82,6 +91,7 @@ static sto_status learn_columns(const sto_sample *sample, const sto_evidence *ev
         if (sto_dictionary_add(&schema->keys, (sto_key){c, sto_text_of("")}) < 0) return STO_OUT_OF_MEMORY(error);
     }
     sto_schema_link_numbers(schema);
+    mark_plain_numbers(schema, layout);
     return STO_OK;
 }
 
@@ -160,6 +170,7 @@ sto_status sto_table_match(const sto_sample *sample, const sto_plan *plan, sto_l
     sto_evidence *evidence = survey(&shape, false);
     if (!evidence) return STO_OUT_OF_MEMORY(error);
     const sto_status status = sto_choose_styles(evidence, sample->settings, plan->schema, true, layout, error);
+    mark_plain_numbers(plan->schema, layout);
     free(evidence);
     return status;
 }

@@ -59,7 +59,9 @@ static double score(const reading *r, const sto_schema *schema) {
     double agreement = (double)count_width(r, r->width) / (r->count - sto_imax(r->named, 0));
     if (r->named >= 0 && r->width > r->cells[r->named] + 1) agreement = 0;
     if (r->width == 1 && r->named < 0) {
-        agreement *= schema && schema->separator == r->separator && sto_fits_by_position(schema, 1) ? 0.95 : 0;
+        /* A model's lone column is left whole, unless enough records all agree on another separator. */
+        const bool lone = schema && schema->separator == r->separator && sto_fits_by_position(schema, 1);
+        agreement *= !lone ? 0 : r->count < 5 ? 1.05 : 0.95;
     }
     return (double)r->matches + agreement * (r->separator == ' ' ? 0.8 : 0.9);
 }
@@ -173,7 +175,7 @@ static verdict find_start(const reading *r, const sto_schema *schema, int *start
     *start = 0;
     while (*start + 1 < r->count && is_title(r, *start)) ++*start;
     int full = *start;
-    while (full + 1 < r->count && r->cells[full] != r->width) full++;
+    while (full + 1 < r->count && (r->cells[full] != r->width || is_title(r, full))) full++;
     const verdict found = judge(r, full, !schema || schema->header);
     if (found == HEADER) *start = full;
     if (found == HEADER || full == *start || has_values(r, full - 1)) return found;

@@ -12,6 +12,7 @@ typedef struct sto_binding {
     int32_t column; /* -1 if the cell is not read */
     int32_t kept;   /* its place among the kept cells, or -1 */
     sto_style style;
+    int32_t plain_feature; /* if the cell is nothing but a number, its feature; otherwise -1 */
 } sto_binding;
 
 /* One file's. Starts zeroed. */
