@@ -12,8 +12,8 @@ typedef struct arguments {
     sto_settings *settings;
 
     /* The options that are not settings of the library. Texts are NULL unless given. */
-    char *output, *encoding, *holdout, *valid, *init, *top;
-    bool standardize, proba, scores, json, quiet;
+    char *output, *encoding, *holdout, *valid, *init, *top, *checkpoint_every, *predictions;
+    bool standardize, proba, scores, json, quiet, resume;
 
     /* Array settings whose text names features or classes, and so must wait for the data. */
     char *lower, *upper, *penalty_factors, *class_weights;
@@ -22,6 +22,7 @@ typedef struct arguments {
 typedef struct command {
     const char *name, *summary;
     bool takes_model, takes_data;
+    const char *makes;         /* what -o names, unless it is a MODEL */
     unsigned scope;            /* takes the settings of these STO_FOR_ calls as options, */
     const char *also, *except; /* with and without these, between spaces */
     int (*run)(const arguments *given);

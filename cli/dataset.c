@@ -3,7 +3,12 @@
 #include <string.h>
 
 #include "input.h"
+#include "memory.h"
 #include "message.h"
+#include "options.h"
+#include "text.h"
+
+extern const command convert_command;
 
 static const char *plural(int64_t count) { return count == 1 ? "" : "s"; }
 
@@ -21,11 +26,75 @@ void report_left_out(const sto_read_counts *counts) {
     }
 }
 
-sto_dataset *read_dataset(const char *const *paths, int count, const arguments *given, const sto_model *model) {
+bool cache_among(const char *const *paths, int count) {
+    for (int i = 0; i < count; i++) {
+        if (strcmp(paths[i], "-") == 0 || !sto_is_cache(paths[i])) continue;
+        if (count > 1)
+            fail(EXIT_USAGE, "%s is a cache, so it must be the only DATA; convert the files together", paths[i]);
+        return true;
+    }
+    return false;
+}
+
+sto_dataset *open_cache(const char *path, const arguments *given, const sto_model *model) {
+    static const char *const settled[] = {"label",       "weight", "offset", "ignore",    "numeric",
+                                          "categorical", "text",   "cross",  "hash_bits", "first_index"};
+    for (size_t i = 0; !model && i < sizeof settled / sizeof *settled; i++) {
+        if (!setting_of(given->settings, settled[i]).given) continue;
+        fail(EXIT_USAGE, "%s is a cache, whose rows are prepared already; give %s to 'stochopt convert'", path,
+             settled[i]);
+    }
+    sto_dataset *dataset;
+    MUST(sto_cache_open(path, model, &dataset, &error));
+    return dataset;
+}
+
+static void print_option(const char *name, const char *value) {
+    fputs(" --", stderr);
+    for (; *name; name++) fputc(*name == '_' ? '-' : *name, stderr);
+    fputc('=', stderr);
+    put_shell_word(value, stderr);
+}
+
+static _Noreturn void advise_converting(const char *const *paths, int count, const arguments *given,
+                                        const sto_error *error) {
+    warn("%s", error->message);
+    fputs("Make a cache, which is used from disk, and give that as DATA:\n  stochopt convert", stderr);
+    for (int i = 0; i < count; i++) {
+        fputc(' ', stderr);
+        put_shell_word(paths[i], stderr);
+    }
+    const sto_setting_info *info;
+    for (int64_t i = 0; (info = sto_setting_at(i)); i++) {
+        const sto_setting_value value = setting_of(given->settings, info->name);
+        if (!value.given || info->scope != STO_FOR_READ || !takes_option(&convert_command, info->name, info->scope))
+            continue;
+        print_option(info->name, value.text ? value.text : short_numeral(value.number).text);
+    }
+    if (given->encoding) print_option("encoding", given->encoding);
+    if (given->init || given->model) print_option("init", given->init ? given->init : given->model);
+    fputs(" -o data.cache\n", stderr);
+    _Exit(EXIT_FAILURE);
+}
+
+static sto_dataset *read_text(const char *const *paths, int count, const arguments *given, const sto_model *model) {
+    sto_settings *settings; /* a copy, so that this machine's limit is not stored in the model */
+    MUST(sto_settings_copy(given->settings, &settings, &error));
+    MUST(sto_settings_set_number(settings, "memory_limit", (double)memory_limit(settings), &error));
     sto_source *sources = open_sources(paths, count, given->encoding);
     sto_dataset *dataset;
-    MUST(sto_dataset_read(sources, count, given->settings, model, &dataset, &error));
+    sto_error failure;
+    const sto_status status = sto_dataset_read(sources, count, settings, model, &dataset, &failure);
+    if (status == STO_ERROR_MEMORY) advise_converting(paths, count, given, &failure);
+    if (status != STO_OK) fail_with(&failure);
     close_sources(sources, count);
+    sto_settings_free(settings);
+    return dataset;
+}
+
+sto_dataset *read_dataset(const char *const *paths, int count, const arguments *given, const sto_model *model) {
+    sto_dataset *dataset =
+        cache_among(paths, count) ? open_cache(*paths, given, model) : read_text(paths, count, given, model);
     report_left_out(&sto_dataset_describe(dataset)->counts);
     return dataset;
 }

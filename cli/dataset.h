@@ -7,6 +7,10 @@
 /* Reads labelled rows, prepared as `model`'s were unless it is NULL, and reports what was left out. */
 sto_dataset *read_dataset(const char *const *paths, int count, const arguments *given, const sto_model *model);
 
+/* Whether the data is a cache. Fails if one comes with other files. */
+bool cache_among(const char *const *paths, int count);
+sto_dataset *open_cache(const char *path, const arguments *given, const sto_model *model);
+
 void report_left_out(const sto_read_counts *counts);
 
 /* Fails with the message of a call on the data set's rows, after the file and, if one row is at fault, its line. */

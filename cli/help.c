@@ -9,8 +9,12 @@
 enum { HELP_COLUMN = 30, LINE_WIDTH = 100 };
 
 static int print_usage(const command *chosen, FILE *stream) {
-    return fprintf(stream, "stochopt %s%s%s%s", chosen->name, chosen->takes_model ? " MODEL" : "",
-                   chosen->takes_data ? " DATA..." : "", takes_option(chosen, "output", 0) ? " -o MODEL" : "");
+    const bool saves = takes_option(chosen, "output", 0);
+    return fprintf(stream, "stochopt %s%s%s%s%s", chosen->name, chosen->takes_model ? " MODEL" : "",
+                   chosen->takes_data ? " DATA..." : "", saves ? " -o " : "",
+                   !saves          ? ""
+                   : chosen->makes ? chosen->makes
+                                   : "MODEL");
 }
 
 void print_overview(const command *const *commands, FILE *stream) {
@@ -20,7 +24,8 @@ void print_overview(const command *const *commands, FILE *stream) {
         const int width = print_usage(*commands, stream);
         fprintf(stream, "%*s%s\n", 34 - width, "", (*commands)->summary);
     }
-    fputs("\nDATA is CSV, TSV, LIBSVM or Vowpal Wabbit text, plain or compressed; - is standard input.\n"
+    fputs("\nDATA is CSV, TSV, LIBSVM or Vowpal Wabbit text, plain or compressed, or a cache;\n"
+          "- is standard input.\n"
           "See 'stochopt COMMAND --help' for options, and 'stochopt --version'.\n",
           stream);
 }
@@ -85,7 +90,7 @@ static const char *const group_titles[GROUPS] = {"Reading data", "The model", "T
 static int group_of(const sto_setting_info *info) {
     if (info->scope & (STO_FOR_OPTIMIZER | STO_FOR_MINIMIZE)) return SOLVER;
     if (info->scope & STO_FOR_READ) return DATA;
-    return info->scope & STO_FOR_FIT ? MODEL : TUNING;
+    return info->scope & (STO_FOR_FIT | STO_FOR_ONLINE) ? MODEL : TUNING;
 }
 
 static void print_group_help(const command *chosen, int group) {
@@ -132,7 +137,7 @@ static void print_setting_row(const sto_setting_info *info) {
     printf("| `%s` | ", info->name);
     print_allowed(info);
     printf(" | %s | ", initial);
-    for (unsigned bit = 0; info->scope >> bit; bit++) {
+    for (unsigned bit = 0; bit < sizeof calls / sizeof *calls; bit++) {
         if (info->scope >> bit & 1) printf("%s%s", calls[bit], info->scope >> bit > 1 ? ", " : "");
     }
     printf(" | %s |\n", info->help);

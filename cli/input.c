@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <poll.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -19,8 +21,29 @@ typedef struct input {
 
 static bool is_standard_input(const char *path) { return strcmp(path, "-") == 0; }
 
+/* Closing the pipe's far end wakes a source that is waiting, whichever thread does it. */
+static int alarm_pipe[2] = {-1, -1};
+static atomic_bool stopped;
+
+void allow_stop_reading(void) {
+    if (pipe(alarm_pipe) != 0) fail(EXIT_FAILURE, "cannot make a pipe: %s", strerror(errno));
+}
+
+void stop_reading(void) {
+    if (!atomic_exchange(&stopped, true)) close(alarm_pipe[1]);
+}
+
+bool reading_stopped(void) { return stopped; }
+
+static void await_input(int file) {
+    struct pollfd either[] = {{.fd = file, .events = POLLIN}, {.fd = alarm_pipe[0], .events = POLLIN}};
+    while (alarm_pipe[0] >= 0 && poll(either, 2, -1) < 0 && errno == EINTR) continue;
+}
+
 static int64_t read_file(void *user, void *buffer, int64_t size, sto_error *error) {
     const input *in = user;
+    await_input(in->file);
+    if (stopped) return read_failure(error, "the reading was stopped");
     ssize_t got;
     do {
         got = read(in->file, buffer, (size_t)size);

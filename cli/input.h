@@ -8,6 +8,11 @@
 sto_source *open_sources(const char *const *paths, int count, const char *encoding);
 void close_sources(sto_source *sources, int count);
 
+/* After the first, the second makes every source fail, even one that is waiting. A signal handler may call it. */
+void allow_stop_reading(void);
+void stop_reading(void);
+bool reading_stopped(void);
+
 /* Fails unless a model can be saved at given->output without overwriting the data. */
 void check_output(const arguments *given);
 

@@ -5,9 +5,10 @@
 #include "message.h"
 #include "options.h"
 
-extern const command train_command, tune_command, predict_command, eval_command, inspect_command;
-static const command *const commands[] = {&train_command, &tune_command,    &predict_command,
-                                          &eval_command,  &inspect_command, NULL};
+extern const command train_command, tune_command, predict_command, eval_command, inspect_command, online_command,
+    convert_command;
+static const command *const commands[] = {&train_command,   &tune_command,   &predict_command, &eval_command,
+                                          &inspect_command, &online_command, &convert_command, NULL};
 
 static const command *find_command(const char *name) {
     for (const command *const *each = commands; *each; each++) {

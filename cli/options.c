@@ -5,16 +5,21 @@
 #include "message.h"
 
 static const option own_options[] = {
-    {"output", "MODEL", "Where to save the model", offsetof(arguments, output)},
+    {"output", "FILE", "Where to save the result", offsetof(arguments, output)},
     {"holdout", "SHARE", "Score a fit on this share of the rows, held out; then fit all of them",
      offsetof(arguments, holdout)},
     {"valid", "DATA", "Report the loss on this file during training, and its scores at the end",
      offsetof(arguments, valid)},
     {"init", "MODEL", "Start from this model, keeping its loss and its preparation of the data",
      offsetof(arguments, init)},
+    {"resume", NULL, "Go on from the checkpoint at -o, if there is one", offsetof(arguments, resume)},
+    {"checkpoint_every", "N", "Save a checkpoint after every N rows", offsetof(arguments, checkpoint_every)},
+    {"predictions", "FILE", "Write each row's prediction as it arrives; - is standard output",
+     offsetof(arguments, predictions)},
     {"standardize", NULL, "Penalise each number as if its column had a standard deviation of 1",
      offsetof(arguments, standardize)},
-    {"proba", NULL, "Add a header, and each class's probability", offsetof(arguments, proba)},
+    {"proba", NULL, "Add a header and each class's probability; in online, only the predicted class's",
+     offsetof(arguments, proba)},
     {"scores", NULL, "Add a header, and the raw score of each output", offsetof(arguments, scores)},
     {"top", "N", "List only the N features with the largest weights", offsetof(arguments, top)},
     {"encoding", "NAME", "The data's encoding if it is not UTF-8, such as latin1 or utf-16",
@@ -166,7 +171,8 @@ static void add_operand(const command *chosen, const char *word, arguments *give
 
 static void check_complete(const command *chosen, const arguments *given) {
     const char *missing = NULL;
-    if (takes_option(chosen, "output", 0) && !given->output) missing = "-o MODEL, the file to save the model in";
+    if (takes_option(chosen, "output", 0) && !given->output)
+        missing = chosen->makes ? "-o, the file to write" : "-o MODEL, the file to save the model in";
     if (chosen->takes_data && given->data_count == 0) missing = "DATA: one or more files, or - for standard input";
     if (chosen->takes_model && !given->model) missing = "a MODEL";
     if (missing) fail(EXIT_USAGE, "%s needs %s", chosen->name, missing);

@@ -5,6 +5,7 @@
 
 #include "dataset.h"
 #include "input.h"
+#include "memory.h"
 #include "message.h"
 #include "named_values.h"
 #include "names.h"
@@ -24,21 +25,18 @@ static void print_command_with(char **words, const char *loss, const char *purpo
     }
 }
 
-static void choose_loss(const arguments *given, const sto_dataset_info *info) {
+void choose_loss(const arguments *given, sto_task_hint task, const char *labels) {
     if (setting_of(given->settings, "loss").given) return;
-    if (info->task == STO_TASK_AMBIGUOUS) {
-        fprintf(
-            stderr,
-            "stochopt: the labels are %lld distinct whole numbers, so they could be classes or amounts. Run one of:\n",
-            (long long)info->classes);
+    if (task == STO_TASK_AMBIGUOUS) {
+        fprintf(stderr, "stochopt: %s, so they could be classes or amounts. Run one of:\n", labels);
         print_command_with(given->words, "logistic", "for classes:");
         print_command_with(given->words, "squared", "for amounts:");
         _Exit(EXIT_USAGE);
     }
-    MUST(sto_settings_set(given->settings, "loss", info->task == STO_TASK_CLASSES ? "logistic" : "squared", &error));
+    MUST(sto_settings_set(given->settings, "loss", task == STO_TASK_CLASSES ? "logistic" : "squared", &error));
 }
 
-static void inherit_loss(sto_settings *settings, const sto_model *start) {
+void inherit_loss(sto_settings *settings, const sto_model *start) {
     if (setting_of(settings, "loss").given) return;
     MUST(sto_settings_set(settings, "loss", sto_model_describe(start)->loss, &error));
     static const char *const parameters[] = {"huber_threshold", "quantile"};
@@ -50,7 +48,7 @@ static void inherit_loss(sto_settings *settings, const sto_model *start) {
 }
 
 /* The earlier model's preparation stays, so an option that asks for another must not pass in silence. */
-static void inherit_preparation(sto_settings *settings, const sto_model *start) {
+void inherit_preparation(sto_settings *settings, const sto_model *start) {
     static const char *const names[] = {"label",       "weight", "offset", "ignore",   "numeric",
                                         "categorical", "text",   "cross",  "hash_bits"};
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
@@ -87,8 +85,18 @@ sto_model *constant_model(const training *job) {
     return model;
 }
 
+/* A cache that takes much of the memory cannot count on staying there. */
+static void mind_the_disk(const arguments *given) {
+    if (setting_of(given->settings, "on_disk").given || !cache_among(given->data, given->data_count)) return;
+    struct stat file;
+    const int64_t limit = memory_limit(given->settings);
+    if (limit == 0 || stat(given->data[0], &file) != 0 || file.st_size <= limit / 2) return;
+    MUST(sto_settings_set(given->settings, "on_disk", "true", &error));
+}
+
 training begin_training(const arguments *given) {
     check_output(given);
+    mind_the_disk(given);
     training job = {.given = given};
     if (given->init) {
         MUST(sto_model_load(given->init, &job.start, &error));
@@ -100,7 +108,9 @@ training begin_training(const arguments *given) {
         job.start ? read_growing(given, job.start) : read_dataset(given->data, given->data_count, given, NULL);
     const sto_dataset_info *info = sto_dataset_describe(job.dataset);
     job.data = &info->data;
-    choose_loss(given, info);
+    char labels[64];
+    snprintf(labels, sizeof labels, "the labels are %lld distinct whole numbers", (long long)info->classes);
+    choose_loss(given, info->task, labels);
     note_summary(info, setting_of(given->settings, "loss").text);
     if (given->standardize) MUST(sto_dataset_standardize(job.dataset, given->settings, &error));
     if (has_named_values(given)) {

@@ -12,6 +12,12 @@ typedef struct training {
     sto_model *start; /* from --init, or NULL */
 } training;
 
+/* Both leave a loss that was given as it is. The second fails if `labels`, as it calls them, do not decide it. */
+void inherit_loss(sto_settings *settings, const sto_model *start);
+void choose_loss(const arguments *given, sto_task_hint task, const char *labels);
+
+void inherit_preparation(sto_settings *settings, const sto_model *start);
+
 /* Checks the output path, reads the data, and settles the loss and the settings that depend on the data. */
 training begin_training(const arguments *given);
 void end_training(training *job);

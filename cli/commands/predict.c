@@ -99,30 +99,53 @@ static void compute(columns *part, const sto_model *model, const sto_data *data,
     MUST(sto_predict(model, &data->x, data->offsets, part->kind, threads, part->values, &error));
 }
 
+static void print_block(table *out, const sto_block *block, int64_t threads) {
+    compute(&out->answer, out->model, &block->data, threads);
+    compute(&out->detail, out->model, &block->data, threads);
+    for (int64_t row = 0; row < block->data.x.rows; row++) print_row(out, block, row);
+    flush_output(); /* a program at the other end of a pipe may be waiting for these rows */
+}
+
 static void print_predictions(table *out, sto_reader *reader, int64_t threads) {
     sto_block block;
     MUST(sto_reader_next(reader, &block, &error));
     if (out->detail.width > 0) print_header(out, &block);
     while (block.data.x.rows > 0) {
-        compute(&out->answer, out->model, &block.data, threads);
-        compute(&out->detail, out->model, &block.data, threads);
-        for (int64_t row = 0; row < block.data.x.rows; row++) print_row(out, &block, row);
-        flush_output(); /* a program at the other end of a pipe may be waiting for these rows */
+        print_block(out, &block, threads);
         MUST(sto_reader_next(reader, &block, &error));
     }
+}
+
+static void predict_text(table *out, const arguments *given) {
+    sto_source *sources = open_sources(given->data, given->data_count, given->encoding);
+    sto_reader *reader;
+    MUST(sto_reader_open(sources, given->data_count, given->settings, out->model, false, &reader, &error));
+    print_predictions(out, reader, threads_of(given));
+    report_left_out(sto_reader_counts(reader));
+    sto_reader_free(reader);
+    close_sources(sources, given->data_count);
+}
+
+static void predict_cache(table *out, const arguments *given) {
+    if (setting_of(given->settings, "keep").given) fail(EXIT_USAGE, "--keep needs the table itself, not its cache");
+    sto_dataset *cache = read_dataset(given->data, 1, given, out->model);
+    sto_stream *stream;
+    MUST(sto_stream_of(cache, NULL, &stream, &error));
+    if (out->detail.width > 0) print_header(out, &(sto_block){0});
+    for (sto_stream_block rows;;) {
+        MUST(sto_stream_next(stream, INT64_MAX, &rows, &error));
+        if (rows.data.x.rows == 0) break;
+        print_block(out, &(sto_block){.data = rows.data, .skipped = rows.skipped}, threads_of(given));
+    }
+    sto_stream_free(stream);
+    sto_dataset_free(cache);
 }
 
 static int predict(const arguments *given) {
     sto_model *model;
     MUST(sto_model_load(given->model, &model, &error));
     table out = new_table(model, given);
-    sto_source *sources = open_sources(given->data, given->data_count, given->encoding);
-    sto_reader *reader;
-    MUST(sto_reader_open(sources, given->data_count, given->settings, model, false, &reader, &error));
-    print_predictions(&out, reader, threads_of(given));
-    report_left_out(sto_reader_counts(reader));
-    sto_reader_free(reader);
-    close_sources(sources, given->data_count);
+    (cache_among(given->data, given->data_count) ? predict_cache : predict_text)(&out, given);
     free_table(&out);
     sto_model_free(model);
     return EXIT_SUCCESS;

@@ -58,3 +58,65 @@ STO_API sto_status sto_online_regret(const sto_online *online, const sto_data *d
  * caller's points met. Runs sto_minimize with `settings` from x, and leaves the best fixed point there. */
 STO_API sto_status sto_measure_regret(const sto_objective *rounds, const sto_settings *settings, double suffered,
                                       double *x, sto_regret *regret, sto_error *error);
+
+/* ---- Caches: data sets that are mapped, not read ---- */
+
+/* Reads as sto_dataset_read does, and writes the result at `path`, which is replaced in one step. The rows are held in
+ * temporary files beside it, not in memory. A source whose name is that of a file ties the cache to that file. */
+STO_API sto_status sto_cache_write(const sto_source *sources, int64_t count, const sto_settings *settings,
+                                   const sto_model *model, const char *path, sto_error *error);
+
+/* Whether `path` is a regular file that begins as a cache does. */
+STO_API bool sto_is_cache(const char *path);
+
+/* Refuses a cache that is damaged or cut short, or one of whose files has changed. Unless `model` is NULL, it must
+ * have the cache's preparation. */
+STO_API sto_status sto_cache_open(const char *path, const sto_model *model, sto_dataset **dataset, sto_error *error);
+
+/* ---- Streams: raw rows for a learner, read once ---- */
+
+typedef struct sto_stream sto_stream;
+
+/* Prepares rows in constant memory: names are hashed into 2^20 features unless hash_bits is given, and a missing number
+ * takes the mean so far. With a model, it keeps that model's preparation and admits new categories and classes. */
+STO_API sto_status sto_stream_open(const sto_source *sources, int64_t count, const sto_settings *settings,
+                                   const sto_model *model, sto_stream **stream, sto_error *error);
+
+/* The rows of a data set, which is borrowed. */
+STO_API sto_status sto_stream_of(const sto_dataset *dataset, const sto_settings *settings, sto_stream **stream,
+                                 sto_error *error);
+STO_API void sto_stream_free(sto_stream *stream);
+
+typedef struct sto_stream_block {
+    sto_data data;       /* one row per input row, with a label of NaN where it has none; no rows means the end */
+    const bool *skipped; /* as in sto_block */
+    const char *source;
+    const int64_t *lines;
+} sto_stream_block;
+
+/* Delivers at most `most_rows` rows, as soon as one has arrived. A block lasts until the second call after it, so one
+ * thread may learn from it while another reads the next. The rows before a bad one are delivered before its error. */
+STO_API sto_status sto_stream_next(sto_stream *stream, int64_t most_rows, sto_stream_block *block, sto_error *error);
+
+typedef struct sto_stream_info {
+    int64_t position; /* the input rows delivered, or passed over by sto_stream_restore */
+    sto_read_counts counts;
+    sto_task_hint task; /* from the labels read so far; ambiguous, too, while they are too few to tell */
+    int64_t labels;     /* the text labels read so far, whose class values lie from -1 to labels - 1 */
+} sto_stream_info;
+
+STO_API sto_stream_info sto_stream_describe(const sto_stream *stream);
+
+/* The text label behind a class value, or NULL. It lasts until the next block is read. */
+STO_API const char *sto_stream_label(const sto_stream *stream, double class_value);
+
+/* The learner's model with the stream's preparation, and the same as a checkpoint. The learner must have had every
+ * block that was delivered. */
+STO_API sto_status sto_stream_model(const sto_stream *stream, sto_online *online, sto_model **model, sto_error *error);
+STO_API sto_status sto_stream_save(const sto_stream *stream, sto_online *online, const char *path, sto_error *error);
+
+/* Before the first block, takes up the running means and the learner from the file whose model the stream was opened
+ * with. `*online` is NULL if that is only a model. With `resume`, input that begins as the checkpoint's did is read up
+ * to where that had got, and checked against it. */
+STO_API sto_status sto_stream_restore(sto_stream *stream, const char *path, bool resume, sto_online **online,
+                                      sto_error *error);

@@ -22,15 +22,15 @@ sto_set sto_set_of(const sto_settings *settings) {
         id, settings->radius, settings->lower, settings->upper, settings->own_projection, settings->projection_user};
 }
 
-static sto_status check_count(const char *name, sto_array bounds, int64_t size, sto_error *error) {
+sto_status sto_check_count(const char *name, sto_array bounds, int64_t size, sto_error *error) {
     if (bounds.count <= 1 || bounds.count == size) return STO_OK;
     return STO_FAIL(error, STO_ERROR_SETTING, "%s has %lld values, but needs 1 or %lld", name, (long long)bounds.count,
                     (long long)size);
 }
 
 sto_status sto_set_check(const sto_set *set, int64_t size, sto_error *error) {
-    STO_TRY(check_count("lower", set->lower, size, error));
-    STO_TRY(check_count("upper", set->upper, size, error));
+    STO_TRY(sto_check_count("lower", set->lower, size, error));
+    STO_TRY(sto_check_count("upper", set->upper, size, error));
     for (int64_t j = 0; j < sto_imax(set->lower.count, set->upper.count); j++) {
         const double low = sto_array_at(set->lower, j, -INFINITY), high = sto_array_at(set->upper, j, INFINITY);
         if (low <= high && low < INFINITY && high > -INFINITY) continue;

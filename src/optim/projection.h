@@ -24,6 +24,9 @@ typedef struct sto_set {
 
 sto_set sto_set_of(const sto_settings *settings);
 
+/* Refuses an array setting that has neither one value for all nor one each. */
+sto_status sto_check_count(const char *name, sto_array bounds, int64_t size, sto_error *error);
+
 /* Refuses a box that is empty or is not for `size` values. */
 sto_status sto_set_check(const sto_set *set, int64_t size, sto_error *error);
 

@@ -2,19 +2,16 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "base/numeric.h"
 #include "linear/model.h"
 
-typedef struct place {
-    int64_t row, source, line;
-} place;
-
 static bool note_places(sto_dataset *dataset, const sto_part *part, int64_t source, int64_t first_row) {
-    const int64_t count = STO_COUNT(dataset->places, place);
-    place last = count ? STO_ITEMS(dataset->places, place)[count - 1] : (place){.source = -1};
+    const int64_t count = STO_COUNT(dataset->places, sto_place);
+    sto_place last = count ? STO_ITEMS(dataset->places, sto_place)[count - 1] : (sto_place){.source = -1};
     for (int64_t i = 0; i < part->rows; i++) {
-        const place here = {first_row + i, source, part->first_line + STO_ITEMS(part->lines, int64_t)[i]};
+        const sto_place here = {first_row + i, source, part->first_line + STO_ITEMS(part->lines, int64_t)[i]};
         if (here.source == last.source && here.line - last.line == here.row - last.row) continue;
         if (!sto_buffer_append(&dataset->places, &here, sizeof here)) return false;
         last = here;
@@ -23,8 +20,8 @@ static bool note_places(sto_dataset *dataset, const sto_part *part, int64_t sour
 }
 
 void sto_dataset_locate(const sto_dataset *dataset, int64_t row, const char **source_name, int64_t *line) {
-    const place *places = dataset->places.data;
-    int64_t low = 0, high = STO_COUNT(dataset->places, place);
+    const sto_place *places = dataset->places.data;
+    int64_t low = 0, high = STO_COUNT(dataset->places, sto_place);
     while (high - low > 1) {
         const int64_t middle = (low + high) / 2;
         *(places[middle].row <= row ? &low : &high) = middle;
@@ -74,7 +71,7 @@ static void describe_labels(sto_dataset *dataset, const sto_schema *schema, cons
                                                          : STO_TASK_AMBIGUOUS;
 }
 
-static void describe_columns(sto_dataset *dataset, const sto_schema *schema) {
+void sto_describe_columns(sto_dataset *dataset, const sto_schema *schema) {
     static const char *const kinds[STO_ROLES] = {"number", "category", "text",  "date",
                                                  "offset", "weight",   "label", "ignored"};
     dataset->info.columns = schema->columns;
@@ -104,8 +101,20 @@ static sto_status finish(sto_dataset *dataset, sto_reader *reader, sto_error *er
     dataset->first_skipped = reader->first_skipped;
     if (reader->counts.skipped > 0) dataset->info.counts.first_skipped = dataset->first_skipped.message;
     describe_labels(dataset, schema, &reader->tally);
-    describe_columns(dataset, schema);
+    sto_describe_columns(dataset, schema);
     return STO_OK;
+}
+
+/* The rest of the memory is left for the fit. */
+static sto_status check_room(const sto_dataset *dataset, const sto_reader *reader, sto_error *error) {
+    const sto_gathered *all = &dataset->all;
+    const int64_t limit = reader->settings->memory_limit;
+    const int64_t held =
+        all->starts.size + all->indices.size + all->values.size + all->y.size + all->weights.size + all->offsets.size;
+    if (limit == 0 || all->values.file || held <= limit / 3 * 2) return STO_OK;
+    return STO_FAIL(
+        error, STO_ERROR_MEMORY, "%s: the data will not fit in %.0f MB of memory: its first %lld rows take %.0f MB",
+        reader->sources[reader->source].name, (double)limit / 1e6, (long long)all->rows, (double)held / 1e6);
 }
 
 static sto_status fill(sto_dataset *dataset, sto_reader *reader, const sto_model *model, sto_error *error) {
@@ -115,30 +124,39 @@ static sto_status fill(sto_dataset *dataset, sto_reader *reader, const sto_model
         STO_TRY(sto_reader_advance(reader, error));
         if (reader->ready == 0) return finish(dataset, reader, error);
         if (!add_parts(dataset, reader)) return STO_OUT_OF_MEMORY(error);
+        STO_TRY(check_room(dataset, reader, error));
     }
+}
+
+sto_status sto_dataset_fill(sto_dataset *dataset, const sto_source *sources, int64_t count,
+                            const sto_settings *settings, const sto_model *model, sto_error *error) {
+    sto_reader *reader;
+    STO_TRY(sto_reader_new(sources, count, settings, model, STO_READ_WHOLE, &reader, error));
+    const sto_status status = fill(dataset, reader, model, error);
+    sto_reader_free(reader);
+    return status;
 }
 
 sto_status sto_dataset_read(const sto_source *sources, int64_t count, const sto_settings *settings,
                             const sto_model *model, sto_dataset **dataset, sto_error *error) {
+    *dataset = calloc(1, sizeof **dataset);
+    if (!*dataset) return STO_OUT_OF_MEMORY(error);
+    const sto_status status = sto_dataset_fill(*dataset, sources, count, settings, model, error);
+    if (status == STO_OK) return STO_OK;
+    sto_dataset_free(*dataset);
     *dataset = NULL;
-    sto_reader *reader;
-    STO_TRY(sto_reader_new(sources, count, settings, model, STO_READ_WHOLE, &reader, error));
-    sto_dataset *fresh = calloc(1, sizeof *fresh);
-    const sto_status status = fresh ? fill(fresh, reader, model, error) : STO_OUT_OF_MEMORY(error);
-    sto_reader_free(reader);
-    if (status == STO_OK) {
-        *dataset = fresh;
-    } else {
-        sto_dataset_free(fresh);
-    }
     return status;
 }
 
 void sto_dataset_free(sto_dataset *dataset) {
     if (!dataset) return;
-    sto_gathered_free(&dataset->all);
+    if (dataset->mapping) {
+        munmap(dataset->mapping, dataset->mapped_bytes);
+    } else {
+        sto_gathered_free(&dataset->all);
+        sto_buffer_free(&dataset->places);
+    }
     sto_schema_release(dataset->schema);
-    sto_buffer_free(&dataset->places);
     sto_arena_free(&dataset->arena);
     free(dataset);
 }

@@ -6,6 +6,10 @@
 #include "io/read/gather.h"
 #include "io/read/reader.h"
 
+typedef struct sto_place {
+    int64_t row, source, line;
+} sto_place;
+
 struct sto_dataset {
     sto_dataset_info info;
     sto_gathered all;
@@ -17,7 +21,16 @@ struct sto_dataset {
     sto_column_info *columns;
     sto_error first_skipped;
     sto_arena arena;
+    void *mapping; /* a cache, into which the buffers point; or NULL */
+    size_t mapped_bytes;
 };
+
+/* sto_dataset_read into a zeroed data set, whose buffers may have been given files. */
+sto_status sto_dataset_fill(sto_dataset *dataset, const sto_source *sources, int64_t count,
+                            const sto_settings *settings, const sto_model *model, sto_error *error);
+
+/* Fills dataset->columns, but for the counts of missing cells. */
+void sto_describe_columns(sto_dataset *dataset, const sto_schema *schema);
 
 /* Completes a schema that was learned from the rows: puts its features and labels in order, and finds the means. */
 sto_status sto_complete_schema(sto_dataset *dataset, sto_reader *reader, sto_error *error);

@@ -4,6 +4,9 @@
 /* The same for any number of threads, so that they all learn one schema. */
 enum { SAMPLE_BYTES = 4 << 20 };
 
+/* A dictionary would grow for as long as a stream runs. */
+enum { STREAM_HASH_BITS = 20 };
+
 sto_status sto_fail_in(const char *source_name, int64_t line, const sto_error *cause, sto_error *error) {
     const sto_error copy = *cause;
     if (line == 0) return STO_FAIL(error, copy.status, "%s: %s", source_name, copy.message);
@@ -25,7 +28,10 @@ static bool may_repeat(const sto_schema *schema) {
 static sto_status learn(sto_reader *reader, const sto_sample *sample, const char **body, sto_error *error) {
     sto_schema *schema = reader->learned;
     schema->format = sto_detect_format(sample);
-    schema->hashed_slots = reader->settings->hash_bits ? 1 << reader->settings->hash_bits : 0;
+    const bool must_hash = reader->plan.streaming && schema->format != STO_FORMAT_LIBSVM;
+    const int64_t bits =
+        must_hash && !reader->settings->given.hash_bits ? STREAM_HASH_BITS : reader->settings->hash_bits;
+    schema->hashed_slots = bits ? 1 << bits : 0;
     STO_TRY(schema->format == STO_FORMAT_TABLE ? sto_table_learn(sample, schema, &reader->layout, body, error)
                                                : sto_learn_lines(sample, schema, error));
     reader->plan.unsorted |= !may_repeat(schema);

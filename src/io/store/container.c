@@ -24,8 +24,8 @@ typedef struct section_head {
 static const char MAGIC[TAG] = {'S', 'T', 'O', 'C', 'H', 'O', 'P', 'T'};
 
 /* The tag seeds the checksum, so that damage to it is seen too. */
-static uint64_t checksum_of(const section_head *head) {
-    return sto_checksum(head + 1, (size_t)head->size, sto_checksum(head->tag, TAG, 0));
+static uint64_t checksum_of(const section_head *head, const void *contents) {
+    return sto_checksum(contents, (size_t)head->size, sto_checksum(head->tag, TAG, 0));
 }
 
 void sto_container_begin(sto_packer *file, const sto_file_format *format) {
@@ -47,14 +47,25 @@ void sto_section_end(sto_packer *file, size_t begun) {
     if (file->failed) return;
     section_head *head = (section_head *)(file->bytes + begun);
     head->size = (int64_t)(file->size - begun - sizeof *head);
-    head->checksum = checksum_of(head);
+    head->checksum = checksum_of(head, head + 1);
 }
 
-void sto_container_end(sto_packer *file) {
-    if (!file->failed) ((file_head *)file->bytes)->size = file->size;
+void sto_section_announce(sto_packer *file, const char *tag, const void *contents, size_t size) {
+    const size_t begun = sto_section_begin(file, tag);
+    if (file->failed) return;
+    section_head *head = (section_head *)(file->bytes + begun);
+    head->size = (int64_t)size;
+    head->checksum = checksum_of(head, contents);
 }
 
-static bool has_kind(const file_head *head, size_t size, const sto_file_format *format) {
+void sto_container_end_at(sto_packer *file, size_t size) {
+    if (!file->failed) ((file_head *)file->bytes)->size = size;
+}
+
+void sto_container_end(sto_packer *file) { sto_container_end_at(file, file->size); }
+
+bool sto_container_has_kind(const void *bytes, size_t size, const sto_file_format *format) {
+    const file_head *head = bytes;
     return size >= sizeof *head && memcmp(head->magic, MAGIC, TAG) == 0 && memcmp(head->kind, format->kind, TAG) == 0;
 }
 
@@ -65,7 +76,7 @@ static sto_status read_stream(FILE *stream, const sto_file_format *format, sto_p
         if (!room) return STO_OUT_OF_MEMORY(error);
         got = fread(room, 1, READ_BLOCK, stream);
         file->size -= READ_BLOCK - got;
-    } while (got == READ_BLOCK && has_kind((const file_head *)file->bytes, file->size, format));
+    } while (got == READ_BLOCK && sto_container_has_kind(file->bytes, file->size, format));
     return ferror(stream) ? STO_FAIL(error, STO_ERROR_FILE, "%s", strerror(errno)) : STO_OK;
 }
 
@@ -78,7 +89,8 @@ sto_status sto_container_read(const char *path, const sto_file_format *format, s
 }
 
 static sto_status check_head(const file_head *head, size_t size, const sto_file_format *format, sto_error *error) {
-    if (!has_kind(head, size, format)) return STO_FAIL(error, STO_ERROR_FILE, "not a stochopt %s file", format->kind);
+    if (!sto_container_has_kind(head, size, format))
+        return STO_FAIL(error, STO_ERROR_FILE, "not a stochopt %s file", format->kind);
     if (head->version > format->version) {
         return STO_FAIL(error, STO_ERROR_FILE, "the %s has format version %lld, which needs a later stochopt",
                         format->kind, (long long)head->version);
@@ -93,7 +105,7 @@ static sto_status open_section(sto_unpacker *file, const sto_file_format *format
                                sto_error *error) {
     const section_head *head = sto_unpack(file, 1, sizeof *head);
     const void *contents = head ? sto_unpack(file, head->size, 1) : NULL;
-    if (!contents || checksum_of(head) != head->checksum) {
+    if (!contents || checksum_of(head, contents) != head->checksum) {
         return STO_FAIL(error, STO_ERROR_FILE, "the %s is damaged: a checksum does not match", format->kind);
     }
     for (int i = 0; format->tags[i]; i++) {

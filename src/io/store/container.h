@@ -18,6 +18,13 @@ size_t sto_section_begin(sto_packer *file, const char *tag);
 void sto_section_end(sto_packer *file, size_t begun);
 void sto_container_end(sto_packer *file);
 
+/* For a file too large to pack: the head of a section whose contents lie elsewhere, and the end of such a file. */
+void sto_section_announce(sto_packer *file, const char *tag, const void *contents, size_t size);
+void sto_container_end_at(sto_packer *file, size_t size);
+
+/* Whether these first bytes are those of the format's kind. */
+bool sto_container_has_kind(const void *bytes, size_t size, const sto_file_format *format);
+
 /* Reads a file whole, unless its first bytes show it to be something else. The caller frees file->bytes. */
 sto_status sto_container_read(const char *path, const sto_file_format *format, sto_packer *file, sto_error *error);
 

@@ -210,7 +210,7 @@ sto_status sto_model_save(const sto_model *model, const char *path, sto_error *e
     void *bytes;
     size_t size;
     STO_TRY(sto_model_to_bytes(model, &bytes, &size, error));
-    const sto_status status = sto_replace_file(path, bytes, size, error);
+    const sto_status status = sto_replace_file(path, &(sto_piece){bytes, size}, 1, error);
     free(bytes);
     return status;
 }

@@ -25,11 +25,17 @@ static int write_all(int file, const char *bytes, size_t size) {
     return 0;
 }
 
+static int write_pieces(int file, const sto_piece *pieces, int count) {
+    int failure = 0;
+    for (int i = 0; i < count && !failure; i++) failure = write_all(file, pieces[i].bytes, pieces[i].size);
+    return failure;
+}
+
 static int close_after(int file, int failure) { return close(file) != 0 && !failure ? errno : failure; }
 
-static int write_in_place(const char *path, const void *bytes, size_t size) {
+static int write_in_place(const char *path, const sto_piece *pieces, int count) {
     const int file = open(path, O_WRONLY | O_CLOEXEC);
-    return file < 0 ? errno : close_after(file, write_all(file, bytes, size));
+    return file < 0 ? errno : close_after(file, write_pieces(file, pieces, count));
 }
 
 /* Not mkstemp, whose files ignore the umask. */
@@ -49,14 +55,14 @@ static void sync_folder(const char *folder) {
     close(file);
 }
 
-static int write_and_rename(const char *path, const struct stat *earlier, const void *bytes, size_t size) {
+static int write_and_rename(const char *path, const struct stat *earlier, const sto_piece *pieces, int count) {
     char folder[PATH_MAX], temporary[PATH_MAX + 64];
     const char *slash = strrchr(path, '/');
     snprintf(folder, sizeof folder, "%.*s", slash ? (int)(slash + 1 - path) : 0, path);
     const int file = create_temporary(folder, temporary, sizeof temporary, earlier ? 0600 : 0666);
     if (file < 0) return errno;
     if (earlier) fchmod(file, earlier->st_mode & 0777);
-    int failure = write_all(file, bytes, size);
+    int failure = write_pieces(file, pieces, count);
     if (!failure && fsync(file) != 0) failure = errno;
     failure = close_after(file, failure);
     if (!failure && rename(temporary, path) != 0) failure = errno;
@@ -68,16 +74,16 @@ static int write_and_rename(const char *path, const struct stat *earlier, const 
     return failure;
 }
 
-static int replace(const char *path, const void *bytes, size_t size) {
+static int replace(const char *path, const sto_piece *pieces, int count) {
     struct stat earlier;
-    if (stat(path, &earlier) != 0) return errno == ENOENT ? write_and_rename(path, NULL, bytes, size) : errno;
-    if (!S_ISREG(earlier.st_mode)) return write_in_place(path, bytes, size);
+    if (stat(path, &earlier) != 0) return errno == ENOENT ? write_and_rename(path, NULL, pieces, count) : errno;
+    if (!S_ISREG(earlier.st_mode)) return write_in_place(path, pieces, count);
     char target[PATH_MAX];
     if (access(path, W_OK) != 0 || !realpath(path, target)) return errno;
-    return write_and_rename(target, &earlier, bytes, size);
+    return write_and_rename(target, &earlier, pieces, count);
 }
 
-sto_status sto_replace_file(const char *path, const void *bytes, size_t size, sto_error *error) {
-    const int failure = replace(path, bytes, size);
+sto_status sto_replace_file(const char *path, const sto_piece *pieces, int count, sto_error *error) {
+    const int failure = replace(path, pieces, count);
     return failure ? STO_FAIL(error, STO_ERROR_FILE, "cannot write %s: %s", path, strerror(failure)) : STO_OK;
 }

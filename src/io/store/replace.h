@@ -4,7 +4,12 @@
 
 #include "stochopt.h"
 
+typedef struct sto_piece {
+    const void *bytes;
+    size_t size;
+} sto_piece;
+
 /* Follows a symbolic link and keeps the earlier file's permissions. A device or a pipe is simply written to. */
-sto_status sto_replace_file(const char *path, const void *bytes, size_t size, sto_error *error);
+sto_status sto_replace_file(const char *path, const sto_piece *pieces, int count, sto_error *error);
 
 #endif

@@ -1,7 +1,9 @@
 #include "io/text/buffer.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/numeric.h"
 
@@ -30,10 +32,26 @@ static bool is_mapped(int64_t capacity) { return (void)capacity, false; }
 static void *remap(const sto_buffer *buffer, int64_t capacity) { return realloc(buffer->data, (size_t)capacity); }
 #endif
 
+/* The disk's blocks are claimed now, since a full disk under a mapping would end the process. */
+static void *remap_file(const sto_buffer *buffer, int64_t capacity) {
+    const int file = fileno(buffer->file);
+#ifdef __APPLE__
+    if (ftruncate(file, capacity) != 0) return NULL;
+#else
+    if (posix_fallocate(file, buffer->capacity, capacity - buffer->capacity) != 0) return NULL;
+#endif
+    void *data = mmap(NULL, (size_t)capacity, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (data == MAP_FAILED) return NULL;
+    if (buffer->data) munmap(buffer->data, (size_t)buffer->capacity);
+    return data;
+}
+
 bool sto_buffer_grow(sto_buffer *buffer, int64_t capacity) {
     capacity = sto_imax(capacity, buffer->capacity + buffer->capacity / 2 + 256);
     if (is_mapped(capacity)) capacity = whole_pages(capacity);
-    void *data = is_mapped(capacity) ? remap(buffer, capacity) : realloc(buffer->data, (size_t)capacity);
+    void *data = buffer->file          ? remap_file(buffer, capacity)
+                 : is_mapped(capacity) ? remap(buffer, capacity)
+                                       : realloc(buffer->data, (size_t)capacity);
     if (!data) return false;
     buffer->data = data;
     buffer->capacity = capacity;
@@ -41,7 +59,8 @@ bool sto_buffer_grow(sto_buffer *buffer, int64_t capacity) {
 }
 
 void sto_buffer_free(sto_buffer *buffer) {
-    if (is_mapped(buffer->capacity)) {
+    if (buffer->file) fclose(buffer->file);
+    if (buffer->file ? buffer->data != NULL : is_mapped(buffer->capacity)) {
         munmap(buffer->data, (size_t)buffer->capacity);
     } else {
         free(buffer->data);

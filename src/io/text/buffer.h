@@ -2,6 +2,7 @@
 #ifndef STO_IO_TEXT_BUFFER_H
 #define STO_IO_TEXT_BUFFER_H
 
+#include <stdio.h>
 #include <string.h>
 
 #include "stochopt.h"
@@ -10,6 +11,7 @@
 typedef struct sto_buffer {
     void *data;
     int64_t size, capacity; /* in bytes */
+    FILE *file; /* holds the bytes in place of memory, if set before the first growth; closed with the buffer */
 } sto_buffer;
 
 /* These return false if memory is short, and leave the buffer as it was. */

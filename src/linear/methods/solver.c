@@ -151,10 +151,6 @@ static sto_status begin(sto_method *m, const sto_solver_setup *setup, sto_error 
     return problem->settings->given.step ? STO_OK : sto_method_choose_step(m, start, error);
 }
 
-static double pace_of(const sto_rule *rule) {
-    return rule->id == STO_RULE_MOMENTUM && !rule->tracks_move ? (1 - rule->dampening) / (1 - rule->momentum) : 1;
-}
-
 sto_status sto_method_new(const sto_solver_setup *setup, sto_solver **solver, sto_error *error) {
     const sto_problem *problem = setup->problem;
     const sto_settings *settings = problem->settings;
@@ -175,7 +171,7 @@ sto_status sto_method_new(const sto_solver_setup *setup, sto_solver **solver, st
                       .curvature_bound = sto_loss_curvature_bound(&problem->loss),
                       .regrowth = sto_sag_regrowth(problem->rows.count),
                       .average_from = sto_average_from(settings)};
-    m->pace = pace_of(&m->rule);
+    m->pace = sto_pace_of(&m->rule);
     for (int64_t j = 0; j < problem->features; j++) m->l2 = sto_max(m->l2, sto_term_of(&problem->penalties, j).l2);
     STO_TRY(plan_sampling(m, setup->arena, error));
     allocate_state(m, setup->arena);

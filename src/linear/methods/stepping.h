@@ -122,6 +122,11 @@ static inline double sto_l2_in_gradient(const sto_rule *rule, sto_term term) {
     return rule->id == STO_RULE_ADAGRAD ? 0 : term.l2;
 }
 
+/* How many steps' worth of a steady gradient a proximal step must offset. */
+static inline double sto_pace_of(const sto_rule *rule) {
+    return rule->id == STO_RULE_MOMENTUM && !rule->tracks_move ? (1 - rule->dampening) / (1 - rule->momentum) : 1;
+}
+
 /* The proximal step that follows the rule, for a weight whose metric is h. */
 static inline double sto_settle(const sto_method *method, sto_term term, double w, double h) {
     const double step = method->pace * method->rule.step;
