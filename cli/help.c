@@ -6,7 +6,7 @@
 #include "message.h"
 #include "options.h"
 
-enum { HELP_COLUMN = 30, LINE_WIDTH = 100 };
+enum { HELP_COLUMN = 32, LINE_WIDTH = 100 };
 
 static int print_usage(const command *chosen, FILE *stream) {
     const bool saves = takes_option(chosen, "output", 0);
@@ -72,9 +72,10 @@ static void print_setting_help(const sto_setting_info *info) {
                                          [STO_SETTING_ARRAY] = "X,..."};
     const bool is_flag = info->kind == STO_SETTING_FLAG;
     const sto_setting_value initial = setting_of(NULL, info->name);
-    const char *value = named_text(&(arguments){0}, info->name) ? "[NAME=]X,..." : values[info->kind];
+    const option *named = find_named_option(info->name);
+    const char *value = named ? named->value : values[info->kind];
     int column = print_option_name(is_flag && initial.number != 0 ? "--[no-]" : "--", info->name, value);
-    column = print_choices(info, print_wrapped(info->help, column));
+    column = print_choices(info, print_wrapped(named ? named->help : info->help, column));
     /* The command has its own default for threads. */
     if (!is_flag && !isnan(initial.number) && strcmp(info->name, "threads") != 0) {
         char *text = formatted("[%g]", initial.number);

@@ -46,11 +46,21 @@ bool takes_option(const command *chosen, const char *name, unsigned scope) {
     return listed(chosen->also, name) || ((chosen->scope & scope) && !listed(chosen->except, name));
 }
 
-char **named_text(arguments *given, const char *setting) {
-    if (strcmp(setting, "lower") == 0) return &given->lower;
-    if (strcmp(setting, "upper") == 0) return &given->upper;
-    if (strcmp(setting, "penalty_factors") == 0) return &given->penalty_factors;
-    return strcmp(setting, "class_weights") == 0 ? &given->class_weights : NULL;
+static const option named_options[] = {
+    {"lower", "NAME=X,...", "Lower bounds on the weights of these features or columns; a bare X is for all",
+     offsetof(arguments, lower)},
+    {"upper", "NAME=X,...", "Upper bounds, in the same way", offsetof(arguments, upper)},
+    {"penalty_factors", "NAME=X,...", "Multiply the penalties of these features or columns",
+     offsetof(arguments, penalty_factors)},
+    {"class_weights", "LABEL=X,...", "Multiply the row weights of these classes", offsetof(arguments, class_weights)},
+    {0},
+};
+
+const option *find_named_option(const char *setting) {
+    for (const option *named = named_options; named->name; named++) {
+        if (strcmp(named->name, setting) == 0) return named;
+    }
+    return NULL;
 }
 
 bool asks_for_help(const char *word) { return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0; }
@@ -127,10 +137,10 @@ static char *joined(const char *earlier, const char *more) {
 /* A repeated list adds to the earlier one; for anything else, the last one counts. */
 static void set_setting(arguments *given, const sto_setting_info *info, typed *it) {
     const char *value = info->kind == STO_SETTING_FLAG && !it->value ? "true" : take_value(it);
-    char **named = named_text(given, info->name);
+    const option *named = find_named_option(info->name);
     if (named) {
-        char *earlier = *named;
-        *named = joined(earlier, value);
+        char **kept = field_of(given, named), *earlier = *kept;
+        *kept = joined(earlier, value);
         free(earlier);
         return;
     }
@@ -203,10 +213,7 @@ void free_arguments(arguments *given) {
     for (int i = 0; (own = own_option_at(i)); i++) {
         if (own->value) free(*(char **)field_of(given, own));
     }
-    free(given->lower);
-    free(given->upper);
-    free(given->penalty_factors);
-    free(given->class_weights);
+    for (const option *named = named_options; named->name; named++) free(*(char **)field_of(given, named));
     free(given->data);
     sto_settings_free(given->settings);
 }

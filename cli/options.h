@@ -17,8 +17,8 @@ const option *own_option_at(int index);
 /* `scope` is the setting's, or 0 for one of the command's own options. */
 bool takes_option(const command *chosen, const char *name, unsigned scope);
 
-/* Where the text of an array setting that may name features or classes is kept; NULL for any other setting. */
-char **named_text(arguments *given, const char *setting);
+/* How the command takes an array setting that may name features or classes; NULL for any other setting. */
+const option *find_named_option(const char *setting);
 
 bool asks_for_help(const char *word);
 arguments parse_arguments(const command *chosen, char **words);

@@ -56,8 +56,12 @@ static void print_next_cell(const char *text) {
 
 static void print_header(const table *out, const sto_block *block) {
     for (int64_t i = 0; i < out->answer.width; i++) {
-        fputs(i > 0 ? ",prediction" : "prediction", stdout);
-        if (out->answer.width > 1) printf(" %lld", (long long)i + 1);
+        char *name = out->answer.width > 1 ? output_name(out->model, i) : NULL;
+        char *title = name ? formatted("prediction of %s", name) : formatted("prediction");
+        if (i > 0) putchar_unlocked(',');
+        put_cell(title, stdout);
+        free(title);
+        free(name);
     }
     for (int64_t i = 0; i < out->detail.width; i++) {
         char *name =

@@ -48,6 +48,15 @@ def test_amounts_keep_every_digit(stochopt):
     assert [float(text) for text in printed] == list(x)
 
 
+def test_several_targets_are_named(stochopt, problem):
+    stochopt.train("train.csv", "--label", "c,amount", "--ignore", "bought", "--l2", 0)
+    header, *rows = cells(stochopt.run("predict", "model", "train.csv", "--scores"))
+    assert header == ["prediction of c", "prediction of amount", "c", "amount"]
+    x = np.c_[problem.x[:, :2], np.ones(300)]
+    expected = x @ np.linalg.lstsq(x, np.c_[problem.x[:, 2], problem.amount])[0]
+    np.testing.assert_allclose(np.array(rows, dtype=float), np.c_[expected, expected], atol=1e-8)
+
+
 def test_eval_of_a_classifier(stochopt, problem):
     stochopt.train("train.svm")
     z = scores(stochopt, problem.x)
