@@ -15,9 +15,9 @@ from pathlib import Path
 
 import numpy as np
 import scipy.sparse as sp
-import workloads
 
 import stochopt
+import workloads
 
 PROGRAM = Path(os.environ.get("STOCHOPT_BUILD", "build/bench")) / "bench" / "path"
 ROWS = 100_000
