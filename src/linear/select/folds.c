@@ -90,6 +90,7 @@ sto_status sto_folds_deal(sto_folds *folds, const sto_settings *settings, sto_ar
     for (int64_t k = 0; k < groups.count; k++) {
         const int64_t begin = groups.starts[k], end = groups.starts[k + 1], count = settings->folds;
         for (int64_t m = begin; m < end; m++) {
+            /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the setting is at least 2 */
             folds->fold[groups.members[m]] = settings->ordered ? (m - begin) * count / (end - begin) : m % count;
         }
     }
