@@ -80,8 +80,18 @@ int sto_py_to_model(PyObject *capsule, void *model);
 /* Takes ownership, even on failure. */
 PyObject *sto_py_own_model(sto_model *model);
 
+/* ---- store.c ---- */
+
+/* Frees `bytes`. */
+PyObject *sto_py_own_bytes(void *bytes, size_t size);
+
+/* ---- online.c ---- */
+
+/* The fields of a stochopt.Regret. */
+PyObject *sto_py_regret(const sto_regret *regret);
+
 /* Each file's functions. */
 extern PyMethodDef sto_py_settings_methods[], sto_py_linear_methods[], sto_py_select_methods[], sto_py_store_methods[],
-    sto_py_read_methods[], sto_py_optimizer_methods[], sto_py_minimize_methods[];
+    sto_py_read_methods[], sto_py_optimizer_methods[], sto_py_minimize_methods[], sto_py_online_methods[];
 
 #endif

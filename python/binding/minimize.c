@@ -73,20 +73,33 @@ static PyObject *run_minimize(const sto_objective *objective, sto_settings *sett
                          (long long)result.evaluations, "seconds", result.seconds, "history", history);
 }
 
+static PyObject *run_regret(const sto_objective *rounds, sto_settings *settings, double *x, double suffered) {
+    sto_regret regret;
+    sto_error error;
+    const sto_status status = sto_measure_regret(rounds, settings, suffered, x, &regret, &error);
+    return status == STO_OK && !PyErr_Occurred() ? sto_py_regret(&regret) : sto_py_raise(&error);
+}
+
+/* Given the loss that was suffered, returns the regret in place of the result. */
 static PyObject *minimize(PyObject *Py_UNUSED(module), PyObject *arguments) {
     batch_function batch;
     sto_objective objective = {.batch = call_batch, .user = &batch};
     sto_settings *settings;
+    double suffered = NAN;
     PyObject *point, *weights, *callback;
-    if (!PyArg_ParseTuple(arguments, "OOLLOO&O", &batch.function, &point, &objective.dimension, &objective.samples,
-                          &weights, sto_py_to_settings, &settings, &callback)) {
+    if (!PyArg_ParseTuple(arguments, "OOLLOO&O|d", &batch.function, &point, &objective.dimension, &objective.samples,
+                          &weights, sto_py_to_settings, &settings, &callback, &suffered)) {
         return NULL;
     }
     batch.dimension = objective.dimension;
     sto_py_loans loans = {0};
     double *x = sto_py_borrow(&loans, point);
     objective.sampling_weights = sto_py_borrow(&loans, weights);
-    PyObject *result = loans.failed ? NULL : run_minimize(&objective, settings, x, callback);
+    PyObject *result = NULL;
+    if (!loans.failed) {
+        result = isnan(suffered) ? run_minimize(&objective, settings, x, callback)
+                                 : run_regret(&objective, settings, x, suffered);
+    }
     sto_py_repay(&loans);
     return result;
 }

@@ -32,8 +32,8 @@ static int to_memory(PyObject *object, void *memory) {
 /* `row` is a stochopt._stepper.Row. The count of steps lives in a float64, as PyTorch keeps it. */
 static bool read_tensor(PyObject *row, sto_tensor *tensor, double **counter) {
     int item_size;
-    if (!PyArg_ParseTuple(row, "O&iLO&O&O&O&O&O&|O&LL", sto_py_to_settings, &tensor->settings, &item_size,
-                          &tensor->size, to_memory, counter, to_memory, &tensor->values, to_memory, &tensor->gradient,
+    if (!PyArg_ParseTuple(row, "O&O&(iLO&O&O&O&O&)|(O&LL)", sto_py_to_settings, &tensor->settings, to_memory,
+                          &tensor->gradient, &item_size, &tensor->size, to_memory, counter, to_memory, &tensor->values,
                           to_memory, &tensor->state[0], to_memory, &tensor->state[1], to_memory, &tensor->state[2],
                           to_memory, &tensor->rows, &tensor->row_count, &tensor->row_size)) {
         return false;

@@ -11,6 +11,12 @@ static PyObject *save_model(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return status == STO_OK ? Py_NewRef(Py_None) : sto_py_raise(&error);
 }
 
+PyObject *sto_py_own_bytes(void *bytes, size_t size) {
+    PyObject *stored = PyBytes_FromStringAndSize(bytes, (Py_ssize_t)size);
+    free(bytes);
+    return stored;
+}
+
 static PyObject *model_to_bytes(PyObject *Py_UNUSED(module), PyObject *capsule) {
     sto_model *model;
     if (!sto_py_to_model(capsule, &model)) return NULL;
@@ -18,9 +24,7 @@ static PyObject *model_to_bytes(PyObject *Py_UNUSED(module), PyObject *capsule) 
     size_t size;
     sto_error error;
     if (sto_model_to_bytes(model, &bytes, &size, &error) != STO_OK) return sto_py_raise(&error);
-    PyObject *stored = PyBytes_FromStringAndSize(bytes, (Py_ssize_t)size);
-    free(bytes);
-    return stored;
+    return sto_py_own_bytes(bytes, size);
 }
 
 static PyObject *model_from_bytes(PyObject *Py_UNUSED(module), PyObject *stored) {

@@ -1,9 +1,11 @@
 """Stochastic optimisation in C: linear models with a certificate, and fused optimisers."""
 
 from stochopt._core import version as __version__
-from stochopt._dropins import ElasticNet, Lasso, LinearSVC, LogisticRegression, Ridge, SGDClassifier, SGDRegressor
+from stochopt._dropins import ElasticNet, Lasso, LinearSVC, LogisticRegression, Ridge
+from stochopt._dropins_sgd import SGDClassifier, SGDRegressor
 from stochopt._linear import LinearClassifier, LinearRegressor
-from stochopt._minimize import minimize
+from stochopt._minimize import measure_regret, minimize
+from stochopt._online import Regret
 from stochopt._optimizer import Optimizer
 from stochopt._read import load_svmlight, load_table
 from stochopt._store import load
@@ -20,6 +22,7 @@ __all__ = [
     "LinearSVC",
     "LogisticRegression",
     "Optimizer",
+    "Regret",
     "Ridge",
     "SGDClassifier",
     "SGDRegressor",
@@ -28,5 +31,6 @@ __all__ = [
     "load",
     "load_svmlight",
     "load_table",
+    "measure_regret",
     "minimize",
 ]

@@ -2,34 +2,32 @@
 
 import math
 import numbers
-import os
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import log_expit, softmax
 
 from stochopt._estimator import Classifier, Regressor, one_of
 from stochopt._input import Array, Data, Labels, as_floats, with_constant_column
-from stochopt._model import Model, Prediction, Record, fit
+from stochopt._model import Model, fit
 from stochopt._settings import seed, thread_count
 
-_L1_SHARES = {"l2": 0.0, "l1": 1.0}
+L1_SHARES = {"l2": 0.0, "l1": 1.0}
 
 
-def _number(name: str, value: Any, low: float, high: float = math.inf, *, above: bool = False) -> float:
+def in_range(name: str, value: Any, low: float, high: float = math.inf, *, above: bool = False) -> float:
     if not isinstance(value, numbers.Real) or not low <= float(value) <= high or (above and value == low):
         limit = f" and at most {high}" if high < math.inf else ""
         raise ValueError(f"{name} must be a number {'above' if above else 'of at least'} {low}{limit}, not {value!r}")
     return float(value)
 
 
-def _mix(strength: float, l1_share: float) -> dict[str, Any]:
+def mix(strength: float, l1_share: float) -> dict[str, Any]:
     return {"l2": strength * (1 - l1_share), "l1": strength * l1_share or None}
 
 
-def _total_weight(data: Data) -> float:
+def total_weight(data: Data) -> float:
     """Bad weights give 1, so that it is the library that names their fault."""
     total = data.x.rows if data.weights is None else float(data.weights.sum())
     return total if 0 < total < math.inf else 1.0
@@ -67,7 +65,7 @@ class _DropIn:
         return Model.from_weights(parameters, model.class_values, coef, intercept, model.record, model.history)
 
 
-class _DropInClassifier(_DropIn, Classifier):
+class DropInClassifier(_DropIn, Classifier):
     class_weight: Any
 
     def _fits_each_class_alone(self) -> bool:
@@ -110,7 +108,7 @@ def _reweighted(data: Data, factors: Array) -> Data:
     return data._replace(weights=factors if data.weights is None else factors * data.weights)
 
 
-class _DropInRegressor(_DropIn, Regressor):
+class DropInRegressor(_DropIn, Regressor):
     def _loss(self) -> str:
         return "squared"
 
@@ -123,7 +121,7 @@ class _DropInRegressor(_DropIn, Regressor):
 
 
 @dataclass(eq=False, repr=False)
-class LogisticRegression(_DropInClassifier):
+class LogisticRegression(DropInClassifier):
     """`sklearn.linear_model.LogisticRegression`: l2 = (1 − l1_ratio) / (C·Σsᵢ) and l1 = l1_ratio / (C·Σsᵢ)."""
 
     penalty: str | None = "deprecated"
@@ -150,25 +148,25 @@ class LogisticRegression(_DropInClassifier):
         if one_of("penalty", self.penalty, ("deprecated", "l2", "l1", "elasticnet", None)) is None:
             return {"loss": self._loss(), "l2": 0.0}
         ratio = 0 if self.l1_ratio is None and self.penalty != "elasticnet" else self.l1_ratio
-        share = _L1_SHARES.get(str(self.penalty), _number("l1_ratio", ratio, 0, 1))
-        return {"loss": self._loss(), **_mix(1 / (_number("C", self.C, 0, above=True) * _total_weight(data)), share)}
+        share = L1_SHARES.get(str(self.penalty), in_range("l1_ratio", ratio, 0, 1))
+        return {"loss": self._loss(), **mix(1 / (in_range("C", self.C, 0, above=True) * total_weight(data)), share)}
 
     def _intercept_column(self) -> float | None:
         is_liblinear = self.solver == "liblinear"
-        return _number("intercept_scaling", self.intercept_scaling, 0, above=True) if is_liblinear else None
+        return in_range("intercept_scaling", self.intercept_scaling, 0, above=True) if is_liblinear else None
 
     def _solve(self, data: Data, labels: Labels) -> Model:
         if self.solver == "liblinear" and len(labels.distinct()) > 2:
             raise ValueError("solver='liblinear' does not support multiclass classification: choose another")
         return super()._solve(data, labels)
 
-    def _adopt(self, model: Model) -> None:
-        super()._adopt(model)
+    def _adopt(self, model: Model, x: Any = None) -> None:
+        super()._adopt(model, x)
         self.n_iter_ = np.array([self.n_iter_])
 
 
 @dataclass(eq=False, repr=False)
-class LinearSVC(_DropInClassifier):
+class LinearSVC(DropInClassifier):
     """`sklearn.svm.LinearSVC`: l2 or l1 = 1 / (C·Σsᵢ), and the intercept is penalised."""
 
     penalty: str = "l2"
@@ -190,18 +188,18 @@ class LinearSVC(_DropInClassifier):
 
     def _objective(self, data: Data) -> dict[str, Any]:
         one_of("multi_class", self.multi_class, ("ovr",))
-        share = _L1_SHARES[one_of("penalty", self.penalty, _L1_SHARES)]
-        return {"loss": self._loss(), **_mix(1 / (_number("C", self.C, 0, above=True) * _total_weight(data)), share)}
+        share = L1_SHARES[one_of("penalty", self.penalty, L1_SHARES)]
+        return {"loss": self._loss(), **mix(1 / (in_range("C", self.C, 0, above=True) * total_weight(data)), share)}
 
     def _intercept_column(self) -> float | None:
-        return _number("intercept_scaling", self.intercept_scaling, 0, above=True)
+        return in_range("intercept_scaling", self.intercept_scaling, 0, above=True)
 
     def _fits_each_class_alone(self) -> bool:
         return self.class_weight is not None
 
 
 @dataclass(eq=False, repr=False)
-class Ridge(_DropInRegressor):
+class Ridge(DropInRegressor):
     """`sklearn.linear_model.Ridge`: l2 = alpha / Σsᵢ, with one alpha or one for each target."""
 
     alpha: Any = 1.0
@@ -215,7 +213,7 @@ class Ridge(_DropInRegressor):
     random_state: Any = None
 
     def _penalised(self, data: Data, alpha: float) -> Model:
-        l2 = _number("alpha", alpha, 0) / _total_weight(data)
+        l2 = in_range("alpha", alpha, 0) / total_weight(data)
         return self._fit_objective(data, {"loss": self._loss(), "l2": l2, "lower": 0.0 if self.positive else None})
 
     def _solve(self, data: Data) -> Model:
@@ -231,7 +229,7 @@ class Ridge(_DropInRegressor):
 
 
 @dataclass(eq=False, repr=False)
-class _Lasso(_DropInRegressor):
+class _Lasso(DropInRegressor):
     alpha: float = 1.0
     _: KW_ONLY
     fit_intercept: bool = True
@@ -245,9 +243,13 @@ class _Lasso(_DropInRegressor):
     selection: str = "cyclic"
 
     def _objective(self, data: Data) -> dict[str, Any]:
-        share = _number("l1_ratio", getattr(self, "l1_ratio", 1), 0, 1)
-        penalty = _mix(_number("alpha", self.alpha, 0), share)
+        share = in_range("l1_ratio", getattr(self, "l1_ratio", 1), 0, 1)
+        penalty = mix(in_range("alpha", self.alpha, 0), share)
         return {"loss": self._loss(), **penalty, "lower": 0.0 if self.positive else None}
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, check_input: bool = True) -> Self:
+        """Fit the model to the optimum of the namesake's objective. The input is always checked."""
+        return self._fit(self._solve, X, y, sample_weight, None)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -265,101 +267,3 @@ class ElasticNet(_Lasso):
     """`sklearn.linear_model.ElasticNet`: l2 = alpha·(1 − l1_ratio) and l1 = alpha·l1_ratio."""
 
     l1_ratio: float = 0.5
-
-
-@dataclass(eq=False, repr=False, kw_only=True)
-class _SGD:
-    penalty: str | None = "l2"
-    alpha: float = 1e-4
-    l1_ratio: float | None = 0.15
-    fit_intercept: bool = True
-    max_iter: int | None = 1000
-    tol: float | None = 1e-3
-    shuffle: bool = True
-    verbose: int = 0
-    epsilon: float = 0.1
-    random_state: Any = None
-    eta0: float = 0.01
-    early_stopping: bool = False
-    validation_fraction: float = 0.1
-    n_iter_no_change: int = 5
-    warm_start: bool = False
-    average: bool | int = False
-
-    def _penalty(self, rows_per_weight: float) -> dict[str, Any]:
-        if self.early_stopping:
-            raise ValueError("early_stopping must be False: it would change the objective by holding rows out")
-        if one_of("penalty", self.penalty, ("l2", "l1", "elasticnet", None)) is None:
-            return {"l2": 0.0}
-        share = _L1_SHARES[self.penalty] if self.penalty in _L1_SHARES else _number("l1_ratio", self.l1_ratio, 0, 1)
-        return _mix(_number("alpha", self.alpha, 0) * rows_per_weight, share)
-
-    def _warn_if_short(self, record: Record) -> None:
-        if self.tol is not None:  # None asks for no more than max_iter epochs
-            super()._warn_if_short(record)  # type: ignore[misc]
-
-
-@dataclass(eq=False, repr=False)
-class SGDClassifier(_SGD, _DropInClassifier):
-    """`sklearn.linear_model.SGDClassifier`: the penalty is alpha·n / Σsᵢ, and each class is fitted against the rest."""
-
-    loss: str = "hinge"
-    _: KW_ONLY
-    n_jobs: int | None = None
-    learning_rate: str = "optimal"
-    power_t: float = 0.5
-    class_weight: Any = None
-
-    def _loss(self) -> str:
-        losses = {"hinge": "hinge", "log_loss": "logistic", "squared_hinge": "squared_hinge"}
-        return losses[one_of("loss", self.loss, losses)]
-
-    def _objective(self, data: Data) -> dict[str, Any]:
-        return {"loss": self._loss(), **self._penalty(data.x.rows / _total_weight(data))}
-
-    def _balancing_weights(self, data: Data) -> None:
-        return None
-
-    def _fits_each_class_alone(self) -> bool:
-        return self.class_weight is not None or self.loss == "log_loss"
-
-    def _has_separate_sigmoids(self) -> bool:
-        return len(self._current_model().coef) > 1 and self.loss == "log_loss"
-
-    def _probabilities(self, x: Any, offset: Any) -> Array:
-        if not self._has_separate_sigmoids():
-            return super()._probabilities(x, offset)
-        return np.asarray(softmax(log_expit(self._predict(x, offset, Prediction.SCORES)), axis=1))
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model file that `stochopt.load`, the command and the C library read."""
-        if self._has_separate_sigmoids():
-            raise ValueError("a model file would give softmax probabilities: use pickle, or LogisticRegression")
-        super().save(path)
-
-
-@dataclass(eq=False, repr=False)
-class SGDRegressor(_SGD, _DropInRegressor):
-    """`sklearn.linear_model.SGDRegressor`: the penalty is alpha·n / Σsᵢ."""
-
-    loss: str = "squared_error"
-    _: KW_ONLY
-    learning_rate: str = "invscaling"
-    power_t: float = 0.25
-
-    _several_targets = False
-
-    def _loss(self) -> str:
-        losses = {"squared_error": "squared", "huber": "huber", "epsilon_insensitive": "quantile"}
-        return losses[one_of("loss", self.loss, losses)]
-
-    def _objective(self, data: Data) -> dict[str, Any]:
-        loss, rows_per_weight = self._loss(), data.x.rows / _total_weight(data)
-        if loss == "quantile" and self.epsilon != 0:
-            raise ValueError(f"epsilon must be 0 with loss='epsilon_insensitive', not {self.epsilon!r}")
-        threshold = _number("epsilon", self.epsilon, 0, above=True) if loss == "huber" else None
-        scale = 0.5 if loss == "quantile" else 1.0  # the median's loss is half the absolute error
-        return {"loss": loss, "huber_threshold": threshold, **self._penalty(scale * rows_per_weight)}
-
-    def _shaped(self, model: Model) -> tuple[Array, Any]:
-        return model.coef[0], model.intercept

@@ -13,10 +13,10 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from stochopt import _core
-from stochopt._input import Array, Data, Labels, Matrix, as_floats, as_labels, as_matrix, as_targets, per_row
+from stochopt._input import Array, Data, Labels, Matrix, as_floats, as_labels
 from stochopt._model import Model, Prediction, Record
 from stochopt._settings import thread_count
-from stochopt._table import Table
+from stochopt._table import Table, labelled_rows, rows_with_targets, weighted_rows
 
 CLASSIFIER_LOSSES = ("logistic", "hinge", "squared_hinge")
 REGRESSOR_LOSSES = ("squared", "huber", "quantile", "poisson")
@@ -32,6 +32,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     """`coef_` is a view of the model's weights, so editing it edits them. Assigning to it makes a new model."""
 
     _model: Model
+    _learner: Any = None  # what partial_fit remembers beside the weights
     _exposed: tuple[Any, Any]
     coef_: Array
     intercept_: Any
@@ -49,7 +50,10 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _shaped(self, model: Model) -> tuple[Array, Any]:
         return model.coef, model.intercept
 
-    def _adopt(self, model: Model) -> None:
+    def _adopt(self, model: Model, x: Any = None) -> None:
+        if isinstance(x, Table):
+            x._attach_to(model)
+        self._learner = None
         self._expose(model)
         record = model.record
         self.l2_, self.l1_, self.engine_ = record.l2, record.l1, record.engine
@@ -57,13 +61,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self.n_iter_: Any = record.epochs
         self.history_ = model.history
 
-    def _finish_fit(self, x: Any, model: Model) -> Self:
-        if isinstance(x, Table):
-            x._attach_to(model)
-            x = x.X
+    def _keep_names(self, x: Any) -> None:
         if _may_have_names(x) or "feature_names_in_" in vars(self):
-            validate_data(self, x, skip_check_array=True, y=model.intercept)
-        self._adopt(model)
+            validate_data(self, x, y=(), skip_check_array=True, ensure_2d=False)
+
+    def _finish_fit(self, x: Any, model: Model) -> Self:
+        self._keep_names(x)
+        self._adopt(model, x)
         self._warn_if_short(model.record)
         return self
 
@@ -85,6 +89,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         if not self._is_current():
             check_is_fitted(self, ["coef_", "intercept_"])
             self._expose(self._model_from_attributes())
+            self._learner = None
         return self._model
 
     def _model_from_attributes(self) -> Model:
@@ -118,7 +123,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     def _predict(self, x: Any, offset: Any, kind: Prediction) -> Array:
         model = self._current_model()
         self._check_names(x)
-        matrix, _, offsets = _rows(x, None, offset)
+        matrix, _, offsets = weighted_rows(x, None, offset)
         self._check_width(matrix)
         threads = thread_count(getattr(self, "n_jobs", None)) if matrix.rows > 1 else 1
         return model.predict(matrix, offsets, kind, threads)
@@ -161,7 +166,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
     classes_: Array
 
     def _fit(self, solve: Callable[[Data, Labels], Model], x: Any, y: Any, sample_weight: Any, offset: Any) -> Self:
-        data, labels = _labelled_rows(x, y, sample_weight, offset)
+        data, labels = labelled_rows(x, y, sample_weight, offset)
         model = solve(data, labels)
         self.classes_ = labels.classes(model.class_values)
         return self._finish_fit(x, model)
@@ -195,7 +200,7 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
     _several_targets: ClassVar[bool] = True
 
     def _fit(self, solve: Callable[[Data], Model], x: Any, y: Any, sample_weight: Any, offset: Any) -> Self:
-        return self._finish_fit(x, solve(_rows_with_targets(x, y, sample_weight, offset, self._several_targets)))
+        return self._finish_fit(x, solve(rows_with_targets(x, y, sample_weight, offset, self._several_targets)))
 
     def _shaped(self, model: Model) -> tuple[Array, Any]:
         if len(model.coef) == 1:
@@ -212,37 +217,3 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         tags.target_tags.multi_output = self._several_targets
         tags.target_tags.positive_only = getattr(self, "loss", None) == "poisson"
         return tags
-
-
-def _rows(x: Any, sample_weight: Any, offset: Any) -> tuple[Matrix, Array | None, Array | None]:
-    if isinstance(x, Table):
-        sample_weight = x.sample_weight if sample_weight is None else sample_weight
-        x, offset = x.X, x.offset if offset is None else offset
-    matrix = as_matrix(x)
-    return matrix, per_row(sample_weight, "sample_weight", matrix.rows), per_row(offset, "offset", matrix.rows)
-
-
-def _table_targets(table: Table, y: Any) -> Array:
-    if table._targets is None:
-        raise ValueError("X was read without its labels: pass labelled=True to load_table")
-    if y is not None and y is not table.y:
-        raise ValueError("y must be left out when X is a Table, which has its own; for other labels, pass X.X")
-    return table._targets
-
-
-def _labelled_rows(x: Any, y: Any, sample_weight: Any, offset: Any) -> tuple[Data, Labels]:
-    matrix, weights, offsets = _rows(x, sample_weight, offset)
-    if isinstance(x, Table):
-        labels = as_labels(_table_targets(x, y), matrix.rows)._replace(names=x._class_names)
-    else:
-        labels = as_labels(y, matrix.rows)
-    return Data(matrix, labels.values, weights, offsets), labels
-
-
-def _rows_with_targets(x: Any, y: Any, sample_weight: Any, offset: Any, several: bool) -> Data:
-    matrix, weights, offsets = _rows(x, sample_weight, offset)
-    if isinstance(x, Table):
-        if x._class_names is not None:
-            raise ValueError("y must hold real numbers, but the table's labels are text")
-        y = _table_targets(x, y)
-    return Data(matrix, as_targets(y, matrix.rows, several), weights, offsets)

@@ -1,5 +1,6 @@
 """Arrays as the library takes them. Only shapes and types are checked here: the library checks the values."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypeAlias
 
@@ -33,6 +34,26 @@ class Data(NamedTuple):
     y: Array
     weights: Array | None = None
     offsets: Array | None = None
+
+
+class _NamingArguments:
+    """Adds to the library's complaint about data the name of the argument at fault."""
+
+    _WORDS = re.compile(
+        r"(row \d+: )?((?P<X>column|index|row_starts|the values)|(?P<y>the label)"
+        r"|(?P<sample_weight>the weight|the row weights|every row weight)|(?P<offset>the offset))"
+    )
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: Any, error: BaseException | None, trace: Any) -> None:
+        if isinstance(error, ValueError) and (found := self._WORDS.match(str(error))):
+            name = next(name for name, words in found.groupdict().items() if words)
+            error.args = (f"{name}: {error}",)
+
+
+naming_arguments = _NamingArguments()
 
 
 def _packed(array: Any, dtype: Any) -> Array:
@@ -163,6 +184,17 @@ class Labels(NamedTuple):
         if not np.isfinite(values).all():
             raise ValueError("y holds NaN or infinity")
         return values.astype(self.dtype)
+
+    def numbered_as(self, known: "Labels") -> Array:
+        """Return the value that each label has among the `known` classes."""
+        value_of = dict(zip(known.classes(known.values).tolist(), known.values.tolist(), strict=True))
+        present = self.distinct()
+        try:
+            return np.array([value_of[label] for label in self.classes(present).tolist()])[
+                present.searchsorted(self.values)
+            ]
+        except KeyError as error:
+            raise ValueError(f"y holds the label {error}, which is not among the classes") from None
 
     def weights(self, by_label: Mapping[Any, float], values: Array) -> Array:
         """List the weights of these class values; 1 where none is given."""

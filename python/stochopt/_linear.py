@@ -4,9 +4,12 @@ from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
+import numpy as np
+
 from stochopt._estimator import CLASSIFIER_LOSSES, REGRESSOR_LOSSES, Classifier, Regressor, one_of
 from stochopt._input import Data, Labels
 from stochopt._model import Model, fit
+from stochopt._online import OnlineClassifier, OnlineRegressor
 from stochopt._settings import seed, thread_count
 
 _PASSED_ON = (
@@ -58,7 +61,7 @@ class _Penalty:
     warm_start: bool = False
 
     def _penalty(self) -> dict[str, Any]:
-        return {"l2": self.l2, "l1": None if self.l1 == 0 else self.l1}
+        return {"l2": self.l2, "l1": None if np.array_equal(self.l1, 0) else self.l1}
 
 
 @dataclass(eq=False, repr=False)
@@ -95,7 +98,7 @@ class RegressorSettings(_Settings, Regressor):
 
 
 @dataclass(eq=False, repr=False)
-class LinearClassifier(_Penalty, ClassifierSettings):
+class LinearClassifier(_Penalty, ClassifierSettings, OnlineClassifier):
     """A linear classifier, fitted to within `tol` of the optimum of
 
         Σ sᵢ·loss(yᵢ, xᵢ·w + b) / Σ sᵢ + (l2/2)·‖w‖² + l1·‖w‖₁
@@ -106,11 +109,14 @@ class LinearClassifier(_Penalty, ClassifierSettings):
     `batch_size` steer a named `solver`, and `options` takes any other setting of the library by name.
 
     A fit sets `coef_`, `intercept_`, `classes_`, `objective_`, `gap_`, `stop_reason_`, `n_iter_`, `engine_`,
-    `history_`, and the penalties as used, `l2_` and `l1_`.
+    `history_`, and the penalties as used, `l2_` and `l1_`. After `partial_fit`, `objective_` is the progressive loss.
     """
 
+    def _parameters(self, labels: Labels) -> dict[str, Any]:
+        return self._penalty() | super()._parameters(labels)
+
     def _solve(self, data: Data, labels: Labels) -> Model:
-        return fit(data, self._penalty() | self._parameters(labels), self._start(data.x), self.verbose)
+        return fit(data, self._parameters(labels), self._start(data.x), self.verbose)
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> Self:
         """Fit the model. `offset` is added to each row's score."""
@@ -118,15 +124,18 @@ class LinearClassifier(_Penalty, ClassifierSettings):
 
 
 @dataclass(eq=False, repr=False)
-class LinearRegressor(_Penalty, RegressorSettings):
+class LinearRegressor(_Penalty, RegressorSettings, OnlineRegressor):
     """A linear regression, with the objective, parameters and attributes of `LinearClassifier`.
 
     `loss` is "squared", "huber" (with `huber_threshold`), "quantile" (with `quantile`) or "poisson".
     y may have a column for each of several targets.
     """
 
+    def _parameters(self) -> dict[str, Any]:
+        return self._penalty() | super()._parameters()
+
     def _solve(self, data: Data) -> Model:
-        return fit(data, self._penalty() | self._parameters(), self._start(data.x), self.verbose)
+        return fit(data, self._parameters(), self._start(data.x), self.verbose)
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> Self:
         """Fit the model. `offset` is added to each row's score, as the logarithm of an exposure is for Poisson."""

@@ -12,6 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from stochopt import _core
 from stochopt._input import Array, as_floats
 from stochopt._model import SUCCESSES, as_history, print_progress
+from stochopt._online import Regret
 from stochopt._settings import Scope, seed, thread_count
 from stochopt._stepper import Method, returned_array
 
@@ -38,11 +39,9 @@ def minimize(
     The result has `x`, `fun`, `success`, `message` (why it stopped), `nit` (epochs), `nfev` (samples evaluated),
     `gap`, `solver`, `step`, `steps`, `seconds` and `history`.
     """
-    x = as_floats(x0, "x0").copy()
-    if not x.size or not np.isfinite(x).all():
-        raise ValueError("x0 must hold at least one number, and no NaN or infinity")
-    if n_samples is not None and (not isinstance(n_samples, numbers.Integral) or n_samples < 1):
-        raise ValueError(f"n_samples must be None or a whole number above 0, not {n_samples!r}")
+    x = _first_point(x0)
+    if n_samples is not None:
+        _check_count("n_samples", n_samples)
     if sampling_weights is not None:
         sampling_weights = returned_array(sampling_weights, "sampling_weights", (n_samples or 0,))
         settings = {"sampling": "weighted", **settings}
@@ -54,6 +53,36 @@ def minimize(
         message = f"minimize stopped after {result.nit} epochs with a gap of {result.gap:.2e}, short of tol"
         warnings.warn(message, ConvergenceWarning, stacklevel=2)
     return result
+
+
+def measure_regret(
+    fun: Callable[[Array, Array], tuple[float, Any]], x0: Any, n_rounds: int, suffered: float, **settings: Any
+) -> tuple[Regret, Array]:
+    """Return the regret of the caller's own play, and the best fixed point in hindsight.
+
+    Sample t of `fun` is the loss of round t, and `suffered` is the sum of the losses that the caller's points met.
+    `fun`, `x0` and `settings`, which give the constraint set, are as for `minimize`.
+    """
+    x = _first_point(x0)
+    _check_count("n_rounds", n_rounds)
+    if not isinstance(suffered, numbers.Real) or not np.isfinite(suffered):
+        raise ValueError(f"suffered must be a finite number, not {suffered!r}")
+    method = Method(settings, Scope.MINIMIZE)
+    return Regret(
+        *_core.minimize(_on_bytes(fun, x.shape), x, x.size, n_rounds, None, method.settings, None, suffered)
+    ), x
+
+
+def _first_point(x0: Any) -> Array:
+    x = as_floats(x0, "x0").copy()
+    if not x.size or not np.isfinite(x).all():
+        raise ValueError("x0 must hold at least one number, and no NaN or infinity")
+    return x
+
+
+def _check_count(name: str, count: Any) -> None:
+    if not isinstance(count, numbers.Integral) or count < 1:
+        raise ValueError(f"{name} must be a whole number above 0, not {count!r}")
 
 
 def _on_bytes(fun: Callable[..., Any], shape: tuple[int, ...]) -> Callable[..., tuple[float, Array]]:

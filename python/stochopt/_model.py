@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stochopt import _core
-from stochopt._input import Array, Data, Matrix
+from stochopt._input import Array, Data, Matrix, naming_arguments
 from stochopt._settings import Scope, new_settings, parameters_of
 
 SUCCESSES = ("converged", "converged_estimate", "precision_floor")
@@ -99,7 +99,8 @@ class Model:
 
     def predict(self, x: Matrix, offsets: Array | None, kind: Prediction, threads: int) -> Array:
         out = np.empty((x.rows, _core.prediction_width(self.handle, kind)))
-        _core.predict(self.handle, x, offsets, kind, threads, out)
+        with naming_arguments:
+            _core.predict(self.handle, x, offsets, kind, threads, out)
         return out
 
 
@@ -116,4 +117,5 @@ def print_progress(part: int, epoch: int, objective: float, gap: float, seconds:
 
 def fit(data: Data, parameters: Mapping[str, Any], start: Model | None, verbose: int) -> Model:
     settings = new_settings(parameters, Scope.FIT)
-    return Model(*_core.fit(data, settings, start.handle if start else None, print_progress if verbose else None))
+    with naming_arguments:
+        return Model(*_core.fit(data, settings, start.handle if start else None, print_progress if verbose else None))

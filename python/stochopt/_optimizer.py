@@ -79,8 +79,9 @@ class Optimizer:
             raise ValueError(f"gradient {index} has the shape {gradient.shape}, not {shape}")
         if any(kept.nbytes != array.nbytes for kept in state):
             raise ValueError(f"the state of parameter {index} does not have its size")
-        memory = (self.steps[index : index + 1], array, gradient, *state, None, None, None)[:6]
-        return (self._method.settings, array.itemsize, array.size, *memory, *sparse)
+        memory = (self.steps[index : index + 1], array, *state, None, None, None)[:5]
+        row = (self._method.settings, gradient, (array.itemsize, array.size, *memory))
+        return (*row, sparse) if sparse else row
 
     def _as_gradient(self, given: Any, dtype: np.dtype[Any], order: Any) -> Array:
         array = np.asarray(given)

@@ -10,8 +10,8 @@ from stochopt import _core
 from stochopt._input import Array, as_floats
 from stochopt._settings import Scope, new_settings
 
-# One sto_tensor: settings, item size, size, the float64 that counts its steps, values, gradient and three states;
-# then, for a sparse gradient, rows, row count and row size. Memory is given as an array, an address or None.
+# One sto_tensor: settings; gradient; (item size, size, the float64 that counts its steps, values, three states); and
+# for a sparse gradient (rows, row count, row size). Memory is given as an array, an address or None.
 Row: TypeAlias = tuple[Any, ...]
 
 Projection: TypeAlias = Callable[[Array, Array | None], Any]

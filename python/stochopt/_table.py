@@ -1,4 +1,4 @@
-"""Rows that the library's readers have prepared."""
+"""The rows that an estimator is given: arrays, or a Table that the library's readers have prepared."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from stochopt import _core
-from stochopt._input import Array
+from stochopt._input import Array, Data, Labels, Matrix, as_labels, as_matrix, as_targets, per_row
 from stochopt._model import Model, Record
 
 
@@ -45,3 +45,37 @@ class Table:
     def _attach_to(self, model: Model) -> None:
         if self._dataset is not None:
             _core.attach(model.handle, self._dataset)
+
+
+def weighted_rows(x: Any, sample_weight: Any, offset: Any) -> tuple[Matrix, Array | None, Array | None]:
+    if isinstance(x, Table):
+        sample_weight = x.sample_weight if sample_weight is None else sample_weight
+        x, offset = x.X, x.offset if offset is None else offset
+    matrix = as_matrix(x)
+    return matrix, per_row(sample_weight, "sample_weight", matrix.rows), per_row(offset, "offset", matrix.rows)
+
+
+def _table_targets(table: Table, y: Any) -> Array:
+    if table._targets is None:
+        raise ValueError("X was read without its labels: pass labelled=True to load_table")
+    if y is not None and y is not table.y:
+        raise ValueError("y must be left out when X is a Table, which has its own; for other labels, pass X.X")
+    return table._targets
+
+
+def labelled_rows(x: Any, y: Any, sample_weight: Any, offset: Any) -> tuple[Data, Labels]:
+    matrix, weights, offsets = weighted_rows(x, sample_weight, offset)
+    if isinstance(x, Table):
+        labels = as_labels(_table_targets(x, y), matrix.rows)._replace(names=x._class_names)
+    else:
+        labels = as_labels(y, matrix.rows)
+    return Data(matrix, labels.values, weights, offsets), labels
+
+
+def rows_with_targets(x: Any, y: Any, sample_weight: Any, offset: Any, several: bool) -> Data:
+    matrix, weights, offsets = weighted_rows(x, sample_weight, offset)
+    if isinstance(x, Table):
+        if x._class_names is not None:
+            raise ValueError("y must hold real numbers, but the table's labels are text")
+        y = _table_targets(x, y)
+    return Data(matrix, as_targets(y, matrix.rows, several), weights, offsets)

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from stochopt import _core
-from stochopt._input import Array, Data, Labels, as_floats
+from stochopt._input import Array, Data, Labels, as_floats, naming_arguments
 from stochopt._linear import ClassifierSettings, RegressorSettings
 from stochopt._model import Model, print_progress
 from stochopt._settings import Scope, new_settings
@@ -28,7 +28,9 @@ class _Search:
         counts = {name: getattr(self, name) for name in ("cv", "penalties") if _is_count(getattr(self, name))}
         settings = new_settings({"l1_ratio": self.l1_ratio, **counts, **parameters}, Scope.FIT | Scope.TUNE)
         report = print_progress if verbose else None
-        handle, history, points, best = _core.tune(data, settings, self._penalties(), self._folds(data, groups), report)
+        penalties, folds = self._penalties(), self._folds(data, groups)
+        with naming_arguments:
+            handle, history, points, best = _core.tune(data, settings, penalties, folds, report)
         self.cv_results_ = {
             name: np.array([point[name] for point in points]) for name in points[0] if name not in self._not_reported
         }
@@ -50,9 +52,11 @@ class _Search:
         if groups is not None and not hasattr(self.cv, "split"):
             raise ValueError("groups needs a splitter as cv, such as GroupKFold()")
         if _is_count(self.cv):
+            if data.x.rows == 1:
+                raise ValueError("X has only one sample, which cannot be divided into folds")
             return None, None, 0
-        splits = self.cv.split(np.empty((data.x.rows, 0)), data.y, groups) if hasattr(self.cv, "split") else self.cv
         try:
+            splits = self.cv.split(np.empty((data.x.rows, 0)), data.y, groups) if hasattr(self.cv, "split") else self.cv
             runs = [_row_numbers(rows, data.x.rows) for training, held_out in splits for rows in (training, held_out)]
         except (TypeError, IndexError) as error:
             raise TypeError(

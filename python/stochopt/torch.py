@@ -15,78 +15,92 @@ from stochopt._stepper import Method, Row, Stepper
 
 __all__ = ["SGD", "Adagrad", "Adam", "AdamW"]
 
-_ITEM_SIZES = {torch.float32: 4, torch.float64: 8}
-_NO_STATES = (None, None, None)
+_FLOATS = (torch.float32, torch.float64)
+_address = torch.Tensor.data_ptr
 
 
-class _Table:
-    """The tensors of one step, as C takes them."""
+class _Plan:
+    """The tensors of one step, as C takes them. Unless one needs a copy, later steps can use the same plan."""
 
     def __init__(self) -> None:
-        self.rows: list[Row] = []
         self.parameters: list[Any] = []
+        self.rows: list[Row] = []
+        self._groups: list[int] = []
         self._copies: list[tuple[Any, Any]] = []
-        self._kept: list[Any] = []  # C has only their addresses
+        self._kept: list[Any] = []  # C has only addresses, and no other tensor may come to have one of them
+        self.is_reusable = True
 
-    def add(self, method: Method, counter: Any, parameter: Any, gradient: Any, states: list[Any]) -> None:
-        dtype, shape = parameter.dtype, parameter.shape
-        tensors = [parameter, gradient, *states]
-        addresses = [
-            tensor.data_ptr()
-            for tensor in tensors
-            if tensor.is_contiguous() and tensor.dtype is dtype and tensor.is_cpu and tensor.shape == shape
-        ]
-        if len(addresses) < len(tensors) or dtype not in _ITEM_SIZES:
-            parameter, _, *states = flat = self._flattened(tensors)
-            dtype, addresses = parameter.dtype, [tensor.data_ptr() for tensor in flat]
-        addresses += _NO_STATES[len(states) :]
-        self.rows.append((method.settings, _ITEM_SIZES[dtype], parameter.numel(), counter, *addresses))
-        self.parameters.append(tensors[0])
+    def add(self, group: int, counter: Any, parameter: Any, gradient: Any, states: list[Any]) -> None:
+        values, gradient, *states = self._flattened([parameter, gradient, *states])
+        self._kept += counter, values, *states
+        memory = [values.data_ptr(), *(state.data_ptr() for state in states), None, None, None][:4]
+        counted = counter.data_ptr() if isinstance(counter, torch.Tensor) else counter
+        self.rows.append((gradient.data_ptr(), (values.element_size(), values.numel(), counted, *memory)))
+        self.parameters.append(parameter)
+        self._groups.append(group)
 
     def _flattened(self, tensors: list[Any]) -> list[Any]:
         """View all in the order of the parameter's memory. Any that is still not flat floats is copied."""
         if any(not tensor.is_cpu or tensor.shape != tensors[0].shape for tensor in tensors):
             raise ValueError("params must be on the CPU, with gradients and state of their own shape")
-        order = sorted(range(tensors[0].dim()), key=tensors[0].stride, reverse=True)
-        views = [tensor.detach().permute(order) for tensor in tensors]
+        views = [tensor.detach() for tensor in tensors]
+        if not views[0].is_contiguous():
+            order = sorted(range(views[0].dim()), key=views[0].stride, reverse=True)
+            views = [view.permute(order) for view in views]
         if views[0].is_complex():
-            views = [torch.view_as_real(view.resolve_conj()) for view in views]
-        dtype = torch.promote_types(views[0].dtype, torch.float32)
-        flat = [view.to(dtype).contiguous() for view in views]
-        self._copies += [(view, copy) for i, (view, copy) in enumerate(zip(views, flat, strict=True)) if i != 1]
-        self._kept += flat
+            views = [torch.view_as_real(view) for view in (views[0], views[1].resolve_conj(), *views[2:])]
+        dtype = views[0].dtype if views[0].dtype in _FLOATS else torch.float32
+        flat = [(view if view.dtype is dtype else view.to(dtype)).contiguous() for view in views]
+        if flat[1].data_ptr() != tensors[1].data_ptr():
+            self._use_once(flat[1])
+        for view, copy in zip(views[:1] + views[2:], flat[:1] + flat[2:], strict=True):
+            if copy is not view:
+                self._copies.append((view, self._use_once(copy)))
         return flat
 
-    def add_sparse(self, method: Method, counter: Any, parameter: Any, gradient: Any, states: list[Any]) -> None:
+    def _use_once(self, tensor: Any) -> Any:
+        self._kept.append(tensor)
+        self.is_reusable = False
+        return tensor
+
+    def add_sparse(self, group: int, counter: Any, parameter: Any, gradient: Any, states: list[Any]) -> None:
         """Update only the gradient's rows, where the tensors allow it."""
-        is_plain = all(
-            tensor.is_contiguous()
-            and tensor.is_cpu
-            and (tensor.dtype, tensor.shape) == (gradient.dtype, gradient.shape)
-            for tensor in (parameter, *states)
-        )
-        if not is_plain or gradient.sparse_dim() != 1 or gradient.dtype not in _ITEM_SIZES:
-            self.add_densified(method, counter, parameter, gradient, states)
-            return
         gradient = gradient.coalesce()
-        rows, values = gradient.indices().contiguous(), gradient.values().contiguous()
-        if rows.numel() == 0:  # an empty tensor has no address, but the step must still be counted
-            rows = values = parameter
-        self._kept += rows, values
-        self.add(method, counter, parameter, parameter, states)
-        row = self.rows[-1]
-        sparse = (rows.data_ptr(), gradient.indices().numel(), parameter.shape[1:].numel())
-        self.rows[-1] = (*row[:5], values.data_ptr(), *row[6:], *sparse)
+        is_plain = all(tensor.is_contiguous() and tensor.dtype is gradient.dtype for tensor in (parameter, *states))
+        if not (is_plain and gradient.dtype in _FLOATS and gradient.sparse_dim() == 1 and gradient.values().numel()):
+            self.add_densified(group, counter, parameter, gradient, states)
+            return
+        rows, values = (self._use_once(part.contiguous()) for part in (gradient.indices(), gradient.values()))
+        self.add(group, counter, parameter, parameter.view(gradient.shape), states)
+        self.rows[-1] = (values.data_ptr(), self.rows[-1][1], (rows.data_ptr(), rows.numel(), values[0].numel()))
 
-    def add_densified(self, method: Method, counter: Any, parameter: Any, gradient: Any, states: list[Any]) -> None:
-        self._kept.append(gradient.to_dense())
-        self.add(method, counter, parameter, self._kept[-1], states)
+    def add_densified(self, group: int, counter: Any, parameter: Any, gradient: Any, states: list[Any]) -> None:
+        self.add(group, counter, parameter, self._use_once(gradient.to_dense()), states)
 
-    def finish(self) -> None:
+    def carry_out(self, stepper: Stepper, settings: list[Any]) -> None:
+        pairs = zip(self._groups, self.rows, strict=True)
+        if self.is_reusable:
+            trios = zip(pairs, self.parameters, strict=True)
+            stepper.step([(settings[group], each.grad.data_ptr(), row[1]) for (group, row), each in trios])
+        else:
+            stepper.step([(settings[group], *row) for group, row in pairs])
         for view, copy in self._copies:
-            if copy is not view:
-                view.copy_(copy)
+            view.copy_(copy)
         torch.autograd.graph.increment_version(self.parameters)  # autograd cannot see a write from C
+
+
+def _layout(groups: list[dict[str, Any]], state: dict[Any, dict[str, Any]]) -> Any:
+    """Describe all that a plan depends on, at a fraction of the cost of checking it."""
+    try:
+        return [
+            (id(each), each.data_ptr(), each.stride(), gradient.stride(), gradient.nbytes, number, kind)
+            for number, group in enumerate(groups)
+            for kind in [(group.get("amsgrad"), not group.get("momentum"))]
+            for each in group["params"]
+            if (gradient := each.grad) is not None
+        ] + [(id(each), *map(_address, kept.values())) for each, kept in state.items()]
+    except (RuntimeError, TypeError):  # a sparse gradient, or state that is not a tensor
+        return object()
 
 
 class _Fused:
@@ -104,9 +118,9 @@ class _Fused:
         """Return a parameter's counter of steps and its state, made if it is new."""
         raise NotImplementedError
 
-    def _add_sparse(self, table: _Table, group: dict[str, Any]) -> Callable[..., None]:
+    def _add_sparse(self, plan: _Plan, group: dict[str, Any]) -> Callable[..., None]:
         is_local = not group["weight_decay"] and not group.get("momentum")
-        return table.add_sparse if is_local else table.add_densified
+        return plan.add_sparse if is_local else plan.add_densified
 
     def _method(self, index: int, group: dict[str, Any]) -> Method:
         """Read a group's options, which a scheduler may have changed."""
@@ -126,21 +140,27 @@ class _Fused:
             self._threads, self._handle = threads, Stepper(Method({"threads": threads}, Scope.OPTIMIZER))
         return self._handle
 
+    def _plan(self) -> _Plan:
+        last: tuple[Any, _Plan] | None = vars(self).get("_last_plan")
+        if last and last[0] == _layout(self.param_groups, self.state):
+            return last[1]
+        plan = _Plan()
+        for index, group in enumerate(self.param_groups):
+            for parameter in group["params"]:
+                if (gradient := parameter.grad) is not None:
+                    add = self._add_sparse(plan, group) if gradient.is_sparse else plan.add
+                    counter, states = self._memory(group, parameter)
+                    add(index, counter, parameter, gradient, states)
+        self._last_plan = (_layout(self.param_groups, self.state), plan) if plan.is_reusable else None
+        return plan
+
     def _step(self, closure: Callable[[], Any] | None = None) -> Any:
         loss = None
         if closure is not None:
             with torch.enable_grad():
                 loss = closure()
-        table = _Table()
-        for index, group in enumerate(self.param_groups):
-            method = self._method(index, group)
-            for parameter in group["params"]:
-                if (gradient := parameter.grad) is not None:
-                    add = self._add_sparse(table, group) if gradient.is_sparse else table.add
-                    counter, states = self._memory(group, parameter)
-                    add(method, counter, parameter, gradient, states)
-        self._stepper().step(table.rows)
-        table.finish()
+        settings = [self._method(index, group).settings for index, group in enumerate(self.param_groups)]
+        self._plan().carry_out(self._stepper(), settings)
         return loss
 
     _observed_step = torch.optim.Optimizer.profile_hook_step(_step)
@@ -164,11 +184,11 @@ def _is_observed(optimizer: Any) -> Any:
 
 
 def _counter(state: dict[str, Any]) -> Any:
-    """Return the address of `step`, made a float64 since a float32 stops counting at 2²⁴."""
+    """Return `step`, made a float64 since a float32 stops counting at 2²⁴."""
     step = state.get("step", 0)
     if not isinstance(step, torch.Tensor) or step.dtype is not torch.float64 or not step.is_cpu:
         step = state["step"] = torch.tensor(float(step), dtype=torch.float64, device="cpu")
-    return step.data_ptr()
+    return step
 
 
 class _Adam(_Fused):
@@ -190,7 +210,7 @@ class _Adam(_Fused):
             state.update({key: torch.zeros_like(parameter) for key in keys if key not in state})
         return counter, [state[key] for key in keys]
 
-    def _add_sparse(self, table: _Table, group: dict[str, Any]) -> Callable[..., None]:
+    def _add_sparse(self, plan: _Plan, group: dict[str, Any]) -> Callable[..., None]:
         raise RuntimeError("Adam does not support sparse gradients; use Adagrad, SGD or torch.optim.SparseAdam")
 
 

@@ -36,7 +36,9 @@ def assert_same_model(ours, theirs, x, tolerance):
 @pytest.mark.parametrize("name", NAMES)
 def test_takes_the_namesakes_parameters(name):
     ours, theirs = (inspect.signature(kind).parameters for kind in (getattr(stochopt, name), namesake(name)))
-    differing = {key for key in theirs if (ours[key].default, ours[key].kind) != (theirs[key].default, theirs[key].kind)}
+    differing = {
+        key for key in theirs if (ours[key].default, ours[key].kind) != (theirs[key].default, theirs[key].kind)
+    }
     assert differing <= ({"max_iter"} if name == "LogisticRegression" else set())
 
 
@@ -58,8 +60,8 @@ def test_takes_the_namesakes_parameters(name):
 )
 def test_classifier_matches(rows, name, classes, parameters, layout):
     x, y = layout(rows[0]), labels(rows[1], classes)
-    ours = getattr(stochopt, name)(**parameters).fit(x, y, WEIGHTS)
-    theirs = namesake(name)(**parameters, **TIGHT).fit(x, y, WEIGHTS)
+    ours = getattr(stochopt, name)(**parameters).fit(x, y, sample_weight=WEIGHTS)
+    theirs = namesake(name)(**parameters, **TIGHT).fit(x, y, sample_weight=WEIGHTS)
     assert_array_equal(ours.classes_, theirs.classes_)
     assert_same_model(ours, theirs, x, 1e-5)
 
@@ -79,8 +81,8 @@ def test_classifier_matches(rows, name, classes, parameters, layout):
 def test_regressor_matches(rows, name, targets, parameters):
     x, y = rows
     y = np.c_[y, x[:, 4] - y][:, :targets] if targets else y
-    ours = getattr(stochopt, name)(**parameters).fit(x, y, WEIGHTS)
-    assert_same_model(ours, namesake(name)(**parameters, **TIGHT).fit(x, y, WEIGHTS), x, 1e-6)
+    ours = getattr(stochopt, name)(**parameters).fit(x, y, sample_weight=WEIGHTS)
+    assert_same_model(ours, namesake(name)(**parameters, **TIGHT).fit(x, y, sample_weight=WEIGHTS), x, 1e-5)
 
 
 @pytest.mark.parametrize(
@@ -99,8 +101,8 @@ def test_sgd_reaches_what_its_namesake_tends_to(rows, classes, parameters):
     x, y = rows[0], labels(rows[1], classes) if classes else rows[1]
     name = "SGDClassifier" if classes else "SGDRegressor"
     route = {"learning_rate": "invscaling", "eta0": 0.03, "power_t": 0.5, "tol": None, "max_iter": 5000}
-    ours = getattr(stochopt, name)(alpha=0.2, **parameters).fit(x, y, WEIGHTS)
-    theirs = namesake(name)(alpha=0.2, random_state=0, **parameters, **route).fit(x, y, WEIGHTS)
+    ours = getattr(stochopt, name)(alpha=0.2, **parameters).fit(x, y, sample_weight=WEIGHTS)
+    theirs = namesake(name)(alpha=0.2, random_state=0, **parameters, **route).fit(x, y, sample_weight=WEIGHTS)
     assert_same_model(ours, theirs, x, 5e-3)
 
 

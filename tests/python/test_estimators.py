@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LassoCV, PoissonRegressor
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_score
+from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -127,9 +127,9 @@ def test_cross_validation_matches_lasso_cv(rows):
 def test_cross_validation_by_groups(rows):
     x, y, groups = rows[0], np.where(rows[1] > 0, "yes", "no"), np.arange(200) % 7
     model = LinearClassifierCV(penalties=3, cv=GroupKFold(3)).fit(x, y, groups=groups)
-    scores = cross_val_score(LinearClassifier(l2=model.l2_), x, y, groups=groups, cv=GroupKFold(3))
+    held_out = cross_val_predict(LinearClassifier(l2=model.l2_), x, y, groups=groups, cv=GroupKFold(3))
     assert len(model.cv_results_["l2"]) == 3
-    assert model.cv_results_["accuracy"][model.best_index_] == pytest.approx(scores.mean())
+    assert model.cv_results_["accuracy"][model.best_index_] == pytest.approx(np.mean(held_out == y))
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,14 @@ ESTIMATORS = [
 ]
 
 
-@parametrize_with_checks(ESTIMATORS)
+def expected_failures(estimator):
+    """Its namesake fails these too: the objective holds the row count, which repeating a row changes."""
+    if not isinstance(estimator, stochopt.SGDRegressor):
+        return {}
+    return {f"check_sample_weight_equivalence_on_{kind}_data": "alpha is per row" for kind in ("dense", "sparse")}
+
+
+@parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)
 def test_check_estimator(estimator, check):
     check(estimator)
 

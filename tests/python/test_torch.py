@@ -80,6 +80,28 @@ def test_state_dict_crosses_over(name, options, first, second):
     torch.testing.assert_close(train(resumed, range(3, 6)), train(unbroken, range(6)))
 
 
+@pytest.mark.parametrize(("name", "options"), METHODS)
+def test_follows_changes_after_like_steps(name, options):
+    def run(module):
+        tensors = [torch.ones(4, 4, requires_grad=True), torch.ones(4, 4, requires_grad=True)]
+        optimizer = getattr(module, name)(tensors[:1], **options)
+        changes = [
+            lambda: optimizer.param_groups[0].update(lr=0.3),
+            lambda: optimizer.add_param_group({"params": tensors[1:]}),
+            lambda: setattr(tensors[0], "data", tensors[0].data.t()),
+            lambda: setattr(tensors[0], "data", tensors[0].data.contiguous()),
+            lambda: optimizer.state.update(zip(tensors, [optimizer.state[t] for t in tensors[::-1]], strict=True)),
+            lambda: optimizer.state.clear() if name != "Adagrad" else None,
+            lambda: optimizer.param_groups[0].update(momentum=0.5),
+        ]
+        for t, change in enumerate(changes):
+            train(optimizer, [4 * t, 4 * t + 2])
+            change()
+        return train(optimizer, [100])
+
+    torch.testing.assert_close(run(fused), run(torch.optim))
+
+
 def test_deep_copy_goes_on_alone():
     optimizer = fused.Adam(parameters())
     train(optimizer, range(2))
