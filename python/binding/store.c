@@ -68,8 +68,36 @@ static PyObject *class_names(PyObject *Py_UNUSED(module), PyObject *capsule) {
     return names;
 }
 
+static PyObject *model_format(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    sto_model *model;
+    return sto_py_to_model(capsule, &model) ? Py_BuildValue("z", sto_model_format(model)) : NULL;
+}
+
+/* Points into a list of str, which the caller keeps. None gives NULL, as does a failure. */
+static const char **borrow_texts(PyObject *list) {
+    const Py_ssize_t count = list == Py_None || PyErr_Occurred() ? -1 : PyList_Size(list);
+    if (count < 0) return NULL;
+    const char **texts = (const char **)PyMem_Calloc((size_t)count, sizeof *texts);
+    if (!texts) PyErr_NoMemory();
+    for (Py_ssize_t i = 0; i < count && !PyErr_Occurred(); i++) PyArg_Parse(PyList_GetItem(list, i), "s", &texts[i]);
+    return texts;
+}
+
+static PyObject *set_names(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    sto_model *model;
+    PyObject *lists[3];
+    if (!PyArg_ParseTuple(arguments, "O&OOO", sto_py_to_model, &model, &lists[0], &lists[1], &lists[2])) return NULL;
+    const char **names[3];
+    for (int i = 0; i < 3; i++) names[i] = borrow_texts(lists[i]);
+    sto_error error = {0};
+    const bool done = !PyErr_Occurred() && sto_model_set_names(model, names[0], names[1], names[2], &error) == STO_OK;
+    for (int i = 0; i < 3; i++) PyMem_Free((void *)names[i]);
+    return done ? Py_NewRef(Py_None) : sto_py_raise(&error);
+}
+
 PyMethodDef sto_py_store_methods[] = {
     {"save_model", save_model, METH_VARARGS, NULL},       {"model_to_bytes", model_to_bytes, METH_O, NULL},
     {"model_from_bytes", model_from_bytes, METH_O, NULL}, {"feature_names", feature_names, METH_O, NULL},
-    {"class_names", class_names, METH_O, NULL},           {0},
+    {"class_names", class_names, METH_O, NULL},           {"model_format", model_format, METH_O, NULL},
+    {"set_names", set_names, METH_VARARGS, NULL},         {0},
 };

@@ -33,6 +33,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     _model: Model
     _learner: Any = None  # what partial_fit remembers beside the weights
+    _target_names: tuple[Any, ...] = ()
     _exposed: tuple[Any, Any]
     coef_: Array
     intercept_: Any
@@ -61,12 +62,13 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self.n_iter_: Any = record.epochs
         self.history_ = model.history
 
-    def _keep_names(self, x: Any) -> None:
+    def _keep_names(self, x: Any, y: Any) -> None:
         if _may_have_names(x) or "feature_names_in_" in vars(self):
             validate_data(self, x, y=(), skip_check_array=True, ensure_2d=False)
+            self._target_names = tuple(getattr(y, "columns", [getattr(y, "name", None)]))
 
-    def _finish_fit(self, x: Any, model: Model) -> Self:
-        self._keep_names(x)
+    def _finish_fit(self, x: Any, y: Any, model: Model) -> Self:
+        self._keep_names(x, y)
         self._adopt(model, x)
         self._warn_if_short(model.record)
         return self
@@ -130,7 +132,8 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _portable_model(self) -> Model:
         """Return the model with the names that only Python knows so far."""
-        return self._current_model()
+        features, classes = getattr(self, "feature_names_in_", None), getattr(self, "classes_", None)
+        return self._current_model().named(features, self._target_names, classes)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file that `stochopt.load`, the command and the C library read."""
@@ -169,7 +172,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         data, labels = labelled_rows(x, y, sample_weight, offset)
         model = solve(data, labels)
         self.classes_ = labels.classes(model.class_values)
-        return self._finish_fit(x, model)
+        return self._finish_fit(x, y, model)
 
     def decision_function(self, X: Any, offset: Any = None) -> Array:
         """Return each row's score for each class; with two classes, only the later one's."""
@@ -200,7 +203,7 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
     _several_targets: ClassVar[bool] = True
 
     def _fit(self, solve: Callable[[Data], Model], x: Any, y: Any, sample_weight: Any, offset: Any) -> Self:
-        return self._finish_fit(x, solve(rows_with_targets(x, y, sample_weight, offset, self._several_targets)))
+        return self._finish_fit(x, y, solve(rows_with_targets(x, y, sample_weight, offset, self._several_targets)))
 
     def _shaped(self, model: Model) -> tuple[Array, Any]:
         if len(model.coef) == 1:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 import sys
 from collections.abc import Mapping, Sequence
@@ -16,6 +17,7 @@ from stochopt._settings import Scope, new_settings, parameters_of
 
 SUCCESSES = ("converged", "converged_estimate", "precision_floor")
 
+_WIDEST_FRAME = 100_000
 _HISTORY = np.dtype([(name, np.float64) for name in ("part", "epoch", "objective", "gap", "seconds")])
 
 
@@ -95,13 +97,39 @@ class Model:
         return parameters_of(_core.model_settings(self.handle))
 
     def column_names(self) -> list[str] | None:
-        return None
+        """Name the features, if a frame could have them as its columns."""
+        is_table = _core.model_format(self.handle) == "table" and self.coef.shape[1] <= _WIDEST_FRAME
+        return _core.feature_names(self.handle) if is_table else None
+
+    def named(self, features: Array | None, targets: Sequence[Any], classes: Array | None) -> Model:
+        """Return a model that knows these names, unless this one has a preparation of its own."""
+        has_text = classes is not None and not np.array_equal(classes, self.class_values)
+        if _core.model_format(self.handle) or (features is None and not has_text):
+            return self
+        labels = [str(label) for label in classes] if classes is not None and has_text else None
+        columns = None if features is None else list(features)
+        outputs = 1 if classes is not None else len(self.coef)
+        if len(columns or ()) not in (0, self.coef.shape[1]) or len(labels or ()) not in (0, len(self.class_values)):
+            raise ValueError("feature_names_in_ or classes_ does not match the shape of coef_")
+        model = copy.copy(self)
+        _core.set_names(model.handle, columns, columns and _label_columns(targets, outputs, columns), labels)
+        return model
 
     def predict(self, x: Matrix, offsets: Array | None, kind: Prediction, threads: int) -> Array:
         out = np.empty((x.rows, _core.prediction_width(self.handle, kind)))
         with naming_arguments:
             _core.predict(self.handle, x, offsets, kind, threads, out)
         return out
+
+
+def _label_columns(given: Sequence[Any], count: int, features: list[str]) -> list[str]:
+    """Name the targets as the caller did, or else in a way that no feature is named."""
+    names = [name for name in given if name and isinstance(name, str)]
+    if len(set(names)) != count:
+        names = ["label"] if count == 1 else [f"label{number + 1}" for number in range(count)]
+    while not set(names).isdisjoint(features):
+        names = [f"{name}_" for name in names]
+    return names
 
 
 def as_history(rows: bytes) -> Array:

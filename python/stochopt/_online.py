@@ -64,7 +64,7 @@ class _Online(Estimator):
         self._check_width(data.x)
         return True
 
-    def _learn(self, x: Any, data: Data, parameters: Mapping[str, Any], is_begun: bool) -> None:
+    def _learn(self, x: Any, y: Any, data: Data, parameters: Mapping[str, Any], is_begun: bool) -> None:
         learner = self._learner
         if learner is None or not learner.has(parameters):
             settings = new_settings(parameters, Scope.FIT | Scope.ONLINE)
@@ -72,7 +72,7 @@ class _Online(Estimator):
         try:
             learner.call(_core.learn, data)
             if not is_begun:
-                self._keep_names(x)
+                self._keep_names(x, y)
                 is_begun = True
         finally:
             if is_begun:  # also after a bad row, since those before it have been learned
@@ -107,7 +107,7 @@ class OnlineClassifier(_Online, Classifier):
             raise ValueError(f"classes must stay {self.classes_.tolist()}, as it was on the first call")
         known = self._known_classes() if is_begun else _declared(classes)
         parameters = self._parameters(known) | {"classes": known.values}
-        self._learn(X, data._replace(y=labels.numbered_as(known)), parameters, is_begun)
+        self._learn(X, y, data._replace(y=labels.numbered_as(known)), parameters, is_begun)
         self.classes_ = known.classes(known.values)
         return self
 
@@ -139,7 +139,7 @@ class OnlineRegressor(_Online, Regressor):
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> Self:
         """Learn from each row in turn."""
         data = self._data(X, y, sample_weight, offset)
-        self._learn(X, data, self._parameters(), self._is_begun(X, data))
+        self._learn(X, y, data, self._parameters(), self._is_begun(X, data))
         return self
 
     def regret(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> Regret:

@@ -159,8 +159,9 @@ class _Source:
             try:
                 return int(self._reads.send(buffer))
             except Exception as error:
-                error.add_note(f"while reading {self.name}")
-                raise
+                if not self._is_path or isinstance(error, MemoryError) or getattr(error, "errno", None):
+                    raise
+                raise ValueError(f"{self.name}: {error}") from error  # each decompressor has its own kinds
 
     def close(self) -> None:
         self._reads.close()

@@ -1,0 +1,184 @@
+"""Readers and model files, against scikit-learn's loader, pandas and the command."""
+
+import bz2
+import gzip
+import io
+import json
+import lzma
+import pickle
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import load_svmlight_file
+
+import stochopt
+from stochopt import LinearClassifier, LinearRegressor, load_svmlight, load_table
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+LIBSVM = b"1 1:0.1 4:2 # 9:9\n-1 qid:3 2:1e-3\n1 3:7 40:1\n"
+COMPRESSORS = {"": bytes, ".gz": gzip.compress, ".bz2": bz2.compress, ".xz": lzma.compress, ".zst": zstd.compress}
+
+
+def assert_same_rows(ours, theirs):
+    assert (ours[0].format, ours[0].dtype) == ("csr", theirs[0].dtype)
+    assert_array_equal(ours[0].toarray(), theirs[0].toarray())
+    assert_array_equal(ours[1], theirs[1])
+
+
+@pytest.fixture
+def frame(rows):
+    x, amounts = rows
+    table = pd.DataFrame({"size": x[:, 0], "town": np.where(x[:, 1] > 0, "Orléans", "Ulm"), "age": x[:, 2]})
+    return table.assign(sold=np.where(amounts > 0, "yes", "no"))
+
+
+def written(frame, path):
+    frame.to_csv(path, index=False)
+    return path
+
+
+@pytest.mark.parametrize("text", [LIBSVM, b"2 0:1 1:1\n3 1:1\n", b"0.5 1:1 2:2\n7 1:3 2:4\n", b"1 5000000:2\n0 7:1\n"])
+@pytest.mark.parametrize("options", [{}, {"zero_based": True}, {"n_features": 5_000_001, "dtype": np.float32}])
+def test_svmlight_matches_scikit_learn(text, options):
+    assert_same_rows(load_svmlight(io.BytesIO(text), **options), load_svmlight_file(io.BytesIO(text), **options))
+
+
+@pytest.mark.parametrize("name", ["a9a", "cpusmall"])
+def test_svmlight_on_public_files(data, name):
+    assert_same_rows(load_svmlight(data / "libsvm" / name), load_svmlight_file(data / "libsvm" / name))
+
+
+@pytest.mark.parametrize("suffix", COMPRESSORS)
+def test_compressed_files(tmp_path, suffix):
+    path = tmp_path / f"rows{suffix}"
+    path.write_bytes(COMPRESSORS[suffix](LIBSVM))
+    assert_same_rows(load_svmlight([path, str(path)]), load_svmlight_file(io.BytesIO(LIBSVM * 2)))
+
+
+@pytest.mark.parametrize("suffix", list(COMPRESSORS)[1:])
+def test_a_cut_archive_is_refused(tmp_path, suffix):
+    path = tmp_path / f"cut{suffix}"
+    path.write_bytes(COMPRESSORS[suffix](LIBSVM)[:-5])
+    with pytest.raises(ValueError, match=path.name):
+        load_svmlight(path)
+
+
+def test_bad_files_are_named(tmp_path):
+    path = tmp_path / "bad.svm"
+    with pytest.raises(FileNotFoundError, match=path.name):
+        load_svmlight(path)
+    path.write_bytes(LIBSVM + b"1 2:x\n")
+    with pytest.raises(ValueError, match=r"bad\.svm.*4"):
+        load_svmlight(path)
+    with pytest.warns(UserWarning, match="skipped 1"):
+        assert len(load_svmlight(path, skip_bad_rows=True)[1]) == 3
+    with pytest.raises(ValueError, match="n_features"):
+        load_svmlight(io.BytesIO(LIBSVM), n_features=3)
+    with pytest.raises(ValueError, match=path.name):
+        stochopt.load(path)
+
+
+def test_exception_in_a_stream_reaches_the_caller():
+    class Failing:
+        def read(self, size):
+            return 1 / 0
+
+    with pytest.raises(ZeroDivisionError):
+        load_table(Failing())
+
+
+def test_svmlight_takes_a_models_columns():
+    model = LinearClassifier().fit(*load_svmlight(io.BytesIO(LIBSVM)))
+    x, _ = load_svmlight(io.BytesIO(b"1 2:5 99:1\n"), model=model)
+    assert model.decision_function(x) == pytest.approx(5 * model.coef_[0, 1] + model.intercept_)
+
+
+def test_a_table_fits_as_its_one_hot_frame(frame, tmp_path):
+    table = load_table(written(frame, tmp_path / "houses.csv"), label="sold")
+    dummies = pd.get_dummies(frame.drop(columns="sold"), prefix_sep="=")[table.feature_names]
+    assert_array_equal(sp.csr_array(table.X).toarray(), dummies.to_numpy(float))
+    assert_array_equal(table.y, frame.sold)
+    model, plain = LinearClassifier().fit(table), LinearClassifier().fit(dummies, frame.sold)
+
+    model = pickle.loads(pickle.dumps(model))
+    unlabelled = load_table(written(frame[["age", "town", "size"]], tmp_path / "new.csv"), model=model)
+    assert_allclose(model.predict_proba(unlabelled), plain.predict_proba(dummies), atol=1e-8)
+    assert_array_equal(model.predict(unlabelled), plain.predict(dummies))
+    sold = load_table(written(frame[frame.sold == "yes"], tmp_path / "sold.csv"), model=model, labelled=True)
+    assert model.score(sold, sold.y) == np.mean(plain.predict(dummies)[frame.sold == "yes"] == "yes")
+
+
+def test_a_tables_weights_and_offsets_are_used(rows, tmp_path):
+    x, y = rows
+    path = written(pd.DataFrame({"a": x[:, 0], "w": abs(x[:, 1]), "o": x[:, 2], "y": y}), tmp_path / "rows.csv")
+    model = LinearRegressor().fit(load_table(path, label="y", weight="w", offset="o"))
+    plain = LinearRegressor().fit(x[:, :1], y, abs(x[:, 1]), x[:, 2])
+    assert_allclose(model.predict(load_table(path, model=model)), plain.predict(x[:, :1], x[:, 2]))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252", None])
+def test_encodings_and_text_streams(frame, encoding):
+    text = frame.to_csv(index=False)
+    stream = io.BytesIO(text.encode(encoding)) if encoding else io.StringIO(text)
+    table = load_table(stream, label="sold", ignore=["size", "age"], encoding=encoding)
+    assert sorted(table.feature_names) == ["town=Orléans", "town=Ulm"]
+
+
+@pytest.mark.parametrize(
+    ("estimator", "make_y"),
+    [
+        (LinearClassifier("hinge", class_weight={7: 2}), lambda y: np.where(y > 0, 7, -3)),
+        (LinearClassifier(l1=0.01, class_weight="balanced"), lambda y: np.array(list("bca"))[np.digitize(y, [0, 1])]),
+        (LinearRegressor("huber", huber_threshold=0.5, lower=0), lambda y: np.c_[y, -y]),
+        (stochopt.LogisticRegression(C=0.1, class_weight={True: 3}), lambda y: y > 0),
+        (stochopt.LinearSVC(), lambda y: y > 0),
+    ],
+)
+def test_save_and_load(rows, tmp_path, estimator, make_y):
+    x, y = pd.DataFrame(rows[0], columns=["a", "b,c", "label", "é", "1"]), make_y(rows[1])
+    estimator.fit(x, y).save(tmp_path / "model")
+    loaded = stochopt.load(tmp_path / "model")
+    assert_array_equal(loaded.predict(x), estimator.predict(x))
+    assert_array_equal(loaded.coef_, estimator.coef_)
+    assert_array_equal(loaded.feature_names_in_, x.columns)
+    assert (loaded.gap_, loaded.stop_reason_) == (estimator.gap_, estimator.stop_reason_)
+    if type(loaded) is type(estimator):
+        assert_array_equal(loaded.fit(x, y).coef_, estimator.coef_)
+
+
+def test_a_failed_save_raises(rows, tmp_path):
+    with pytest.raises(OSError, match="missing"):
+        LinearRegressor().fit(*rows).save(tmp_path / "missing" / "model")
+    with pytest.raises(ValueError, match="softmax"):
+        stochopt.SGDClassifier("log_loss").fit(rows[0], np.arange(200) % 3).save(tmp_path / "model")
+
+
+def test_the_commands_model_scores_a_csv_here(command, frame, tmp_path):
+    path = written(frame, tmp_path / "houses.csv")
+    command("train", path, "--label", "sold", "-o", tmp_path / "model")
+    model = stochopt.load(tmp_path / "model")
+    expected = pd.read_csv(io.StringIO(command("predict", tmp_path / "model", path, "--proba")))
+    assert_allclose(model.predict_proba(load_table(path, model=model)), expected[model.classes_], atol=1e-6)
+
+
+def test_the_command_scores_with_a_model_from_here(command, frame, tmp_path):
+    x = frame[["age", "size"]]
+    model = LinearClassifier().fit(x, frame.sold)
+    model.save(tmp_path / "model")
+    path = written(frame, tmp_path / "houses.csv")
+    assert command("predict", tmp_path / "model", path).split() == model.predict(x).tolist()
+    scores = json.loads(command("eval", tmp_path / "model", path, "--json"))
+    assert scores["accuracy"] == pytest.approx(model.score(x, frame.sold))
+
+
+def test_adult_reaches_its_published_optimum(data):
+    model = LinearClassifier().fit(load_table(data / "tables/adult.csv", label="target"))
+    assert model.objective_ == pytest.approx(0.3166259822, rel=1e-4)
