@@ -29,7 +29,8 @@ COMPRESSORS = {"": bytes, ".gz": gzip.compress, ".bz2": bz2.compress, ".xz": lzm
 
 def assert_same_rows(ours, theirs):
     assert (ours[0].format, ours[0].dtype) == ("csr", theirs[0].dtype)
-    assert_array_equal(ours[0].toarray(), theirs[0].toarray())
+    assert ours[0].shape == theirs[0].shape
+    assert (ours[0] != theirs[0]).nnz == 0
     assert_array_equal(ours[1], theirs[1])
 
 
