@@ -17,7 +17,7 @@ import stochopt
 from workloads import text
 
 ROUNDS = 7
-SECONDS_PER_ROUND = 0.05
+SECONDS_PER_ROUND = 0.1
 
 
 def seconds_per_call(call: Callable[[], Any]) -> float:

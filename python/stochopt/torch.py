@@ -7,6 +7,7 @@ import array
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 from torch.optim.optimizer import _global_optimizer_post_hooks, _global_optimizer_pre_hooks
 
@@ -16,6 +17,7 @@ from stochopt._stepper import Method, Row, Stepper
 __all__ = ["SGD", "Adagrad", "Adam", "AdamW"]
 
 _FLOATS = (torch.float32, torch.float64)
+_LARGE, _PAGE, _STAGGER = 4 << 20, 4096, 1088  # bytes
 _address = torch.Tensor.data_ptr
 
 
@@ -191,6 +193,19 @@ def _counter(state: dict[str, Any]) -> Any:
     return step
 
 
+def _zeros_like(parameter: Any, number: int) -> Any:
+    """Allocate a parameter's state number 0, 1 or 2.
+
+    A large step is bound by memory. NumPy asks for huge pages, which PyTorch does not, and arrays that start at
+    different places in a page do not compete for the same lines of the cache.
+    """
+    if parameter.nbytes < _LARGE or not parameter.is_contiguous() or not parameter.is_cpu:
+        return torch.zeros_like(parameter)
+    memory = np.empty(parameter.nbytes + _PAGE, np.uint8)
+    start = ((number + 1) * _STAGGER - memory.ctypes.data) % _PAGE
+    return torch.from_numpy(memory[start : start + parameter.nbytes]).view(parameter.dtype).view_as(parameter).zero_()
+
+
 class _Adam(_Fused):
     def _settings(self, group: dict[str, Any]) -> dict[str, Any]:
         return {
@@ -207,7 +222,7 @@ class _Adam(_Fused):
         counter = _counter(state)
         keys = ("exp_avg", "exp_avg_sq", "max_exp_avg_sq") if group["amsgrad"] else ("exp_avg", "exp_avg_sq")
         if keys[-1] not in state:
-            state.update({key: torch.zeros_like(parameter) for key in keys if key not in state})
+            state.update({key: _zeros_like(parameter, number) for number, key in enumerate(keys) if key not in state})
         return counter, [state[key] for key in keys]
 
     def _add_sparse(self, plan: _Plan, group: dict[str, Any]) -> Callable[..., None]:
@@ -255,5 +270,5 @@ class SGD(_Fused, torch.optim.SGD):  # type: ignore[misc]
         buffer = state.get("momentum_buffer")
         counter = array.array("d", [buffer is not None])
         if buffer is None or buffer.is_sparse:
-            buffer = state["momentum_buffer"] = torch.zeros_like(parameter) if buffer is None else buffer.to_dense()
+            buffer = state["momentum_buffer"] = _zeros_like(parameter, 0) if buffer is None else buffer.to_dense()
         return counter, [buffer]

@@ -102,6 +102,13 @@ def test_follows_changes_after_like_steps(name, options):
     torch.testing.assert_close(run(fused), run(torch.optim))
 
 
+def test_large_state_is_saved_and_loaded(tmp_path):
+    ours, theirs = (module.Adam([torch.ones(1025, 1024, requires_grad=True)]) for module in (fused, torch.optim))
+    torch.testing.assert_close(train(ours, [0, 2]), train(theirs, [0, 2]))
+    torch.save(ours.state_dict(), tmp_path / "state")
+    torch.testing.assert_close(torch.load(tmp_path / "state")["state"], theirs.state_dict()["state"], check_dtype=False)
+
+
 def test_deep_copy_goes_on_alone():
     optimizer = fused.Adam(parameters())
     train(optimizer, range(2))
