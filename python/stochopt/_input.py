@@ -166,11 +166,12 @@ def as_targets(y: Any, rows: int, several: bool) -> Array:
 
 
 class Labels(NamedTuple):
-    """A classifier's labels as numbers: themselves if float64 holds them, and otherwise their places in `names`."""
+    """A classifier's labels as numbers: themselves if float64 holds them, and otherwise `numbers` for their `names`."""
 
     values: Array
     dtype: np.dtype[Any]
     names: Array | None = None
+    numbers: Array | None = None  # rising
 
     def distinct(self) -> Array:
         """Find the class values ahead of the library."""
@@ -178,8 +179,8 @@ class Labels(NamedTuple):
 
     def classes(self, values: Array) -> Array:
         """Turn class values back into labels."""
-        if self.names is not None:
-            return self.names[values.astype(np.intp)]
+        if self.names is not None and self.numbers is not None:
+            return self.names.take(self.numbers.searchsorted(values))
         _refuse_fractions(values)
         if not np.isfinite(values).all():
             raise ValueError("y holds NaN or infinity")
@@ -232,4 +233,4 @@ def _numbered(labels: Array) -> Labels:
         raise ValueError(f"Unknown label type: y has missing labels, or labels of mixed types ({error})") from None
     places = {name: float(place) for place, name in enumerate(names)}
     values = np.fromiter(map(places.__getitem__, items), np.float64, len(items))
-    return Labels(values, labels.dtype, np.array(names, labels.dtype))
+    return Labels(values, labels.dtype, np.array(names, labels.dtype), np.arange(len(names), dtype=float))

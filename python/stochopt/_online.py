@@ -91,11 +91,7 @@ class OnlineClassifier(_Online, Classifier):
 
     def _known_classes(self) -> Labels:
         values = self._model.class_values
-        if (self.classes_ == values).all():
-            return Labels(values, self.classes_.dtype)
-        names = np.empty(int(values[-1]) + 1, self.classes_.dtype)
-        names[values.astype(np.intp)] = self.classes_
-        return Labels(values, names.dtype, names)
+        return Labels(values, self.classes_.dtype, self.classes_, values)
 
     def partial_fit(
         self, X: Any, y: Any = None, classes: Any = None, sample_weight: Any = None, offset: Any = None
@@ -103,7 +99,7 @@ class OnlineClassifier(_Online, Classifier):
         """Learn from each row in turn. The first call needs `classes`, every label that will come."""
         data, labels = labelled_rows(X, y, sample_weight, offset)
         is_begun = self._is_begun(X, data)
-        if is_begun and classes is not None and not np.array_equal(np.unique(classes), self.classes_):
+        if is_begun and classes is not None and not np.array_equal(np.unique(classes), np.unique(self.classes_)):
             raise ValueError(f"classes must stay {self.classes_.tolist()}, as it was on the first call")
         known = self._known_classes() if is_begun else _declared(classes)
         parameters = self._parameters(known) | {"classes": known.values}

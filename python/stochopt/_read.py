@@ -17,7 +17,7 @@ import scipy.sparse as sp
 
 from stochopt import _core
 from stochopt._estimator import Estimator
-from stochopt._input import Array
+from stochopt._input import Array, Labels
 from stochopt._model import Model
 from stochopt._settings import Scope, new_settings, thread_count
 from stochopt._table import Table
@@ -98,12 +98,13 @@ def _read_labelled(sources: Any, settings: _core.Settings, model: Model | None) 
     dataset, raw, counts, names, notes = _core.read_dataset(sources, settings, model.handle if model else None)
     _warn(counts, notes)
     x, y, weights, offsets = _arrays(raw, model)
-    class_names = None
+    if y is None:
+        raise ValueError("the files hold no labelled rows")
+    labels = Labels(y, y.dtype)
     if names:
-        class_names = np.empty(int(names[-1][0]) + 1, object)
-        for value, name in names:
-            class_names[int(value)] = name
-    return Table(x, y, weights, offsets, class_names, dataset, model)
+        numbers, texts = zip(*names, strict=True)
+        labels = Labels(y, np.dtype(object), np.array(texts, object), np.array(numbers))
+    return Table(x, weights, offsets, labels, dataset, model)
 
 
 def _read_all(sources: Any, settings: _core.Settings, model: Model) -> Table:

@@ -18,19 +18,19 @@ class Table:
     """What `load_table` returns. An estimator takes it in place of X, and then needs no y, weights or offsets."""
 
     X: Any
-    _targets: Array | None = field(default=None, repr=False)
     sample_weight: Array | None = None
     offset: Array | None = None
-    _class_names: Array | None = field(default=None, repr=False)  # by class value
+    _labels: Labels | None = field(default=None, repr=False)
     _dataset: _core.Dataset | None = field(default=None, repr=False)
     _prepared_by: Model | None = field(default=None, repr=False)
 
     @cached_property
     def y(self) -> Array | None:
         """The labels, as text if the file's are."""
-        if self._targets is None or self._class_names is None:
-            return self._targets
-        return self._class_names[self._targets.astype(np.intp)]
+        labels = self._labels
+        if labels is None:
+            return None
+        return labels.values if labels.names is None else labels.classes(labels.values)
 
     @cached_property
     def feature_names(self) -> list[str]:
@@ -55,18 +55,20 @@ def weighted_rows(x: Any, sample_weight: Any, offset: Any) -> tuple[Matrix, Arra
     return matrix, per_row(sample_weight, "sample_weight", matrix.rows), per_row(offset, "offset", matrix.rows)
 
 
-def _table_targets(table: Table, y: Any) -> Array:
-    if table._targets is None:
+def _own_labels(table: Table, y: Any) -> Labels:
+    if table._labels is None:
         raise ValueError("X was read without its labels: pass labelled=True to load_table")
     if y is not None and y is not table.y:
         raise ValueError("y must be left out when X is a Table, which has its own; for other labels, pass X.X")
-    return table._targets
+    return table._labels
 
 
 def labelled_rows(x: Any, y: Any, sample_weight: Any, offset: Any) -> tuple[Data, Labels]:
     matrix, weights, offsets = weighted_rows(x, sample_weight, offset)
     if isinstance(x, Table):
-        labels = as_labels(_table_targets(x, y), matrix.rows)._replace(names=x._class_names)
+        labels = _own_labels(x, y)
+        if labels.names is None:
+            labels = as_labels(labels.values, matrix.rows)
     else:
         labels = as_labels(y, matrix.rows)
     return Data(matrix, labels.values, weights, offsets), labels
@@ -75,7 +77,8 @@ def labelled_rows(x: Any, y: Any, sample_weight: Any, offset: Any) -> tuple[Data
 def rows_with_targets(x: Any, y: Any, sample_weight: Any, offset: Any, several: bool) -> Data:
     matrix, weights, offsets = weighted_rows(x, sample_weight, offset)
     if isinstance(x, Table):
-        if x._class_names is not None:
+        labels = _own_labels(x, y)
+        if labels.names is not None:
             raise ValueError("y must hold real numbers, but the table's labels are text")
-        y = _table_targets(x, y)
+        y = labels.values
     return Data(matrix, as_targets(y, matrix.rows, several), weights, offsets)

@@ -56,6 +56,19 @@ def test_goes_on_from_a_fit_and_follows_set_params(rows):
         assert_allclose(model.set_params(step=step).partial_fit(x[:1], y[:1]).coef_, expected)
 
 
+def test_a_saved_model_learns_from_the_next_file(rows, tmp_path):
+    x, y = rows[0][:, :1], CLASSES[np.digitize(rows[1], [0, 2])]
+    later = y != "a"
+    for name, chosen in (("first", slice(None)), ("second", later)):
+        lines = (f"{value},{label}\n" for value, label in zip(x[chosen, 0], y[chosen], strict=True))
+        (tmp_path / f"{name}.csv").write_text("size,kind\n" + "".join(lines))
+    LinearClassifier().fit(stochopt.load_table(tmp_path / "first.csv", label="kind")).save(tmp_path / "model")
+    model = stochopt.load(tmp_path / "model")
+    model.partial_fit(stochopt.load_table(tmp_path / "second.csv", model=model, labelled=True))
+    plain = LinearClassifier().fit(x, y).partial_fit(x[later], y[later])
+    assert_array_equal(model.predict(stochopt.load_table(tmp_path / "first.csv", model=model)), plain.predict(x))
+
+
 def test_a_bad_row_keeps_those_before_it(rows):
     x, y = rows
     model = LinearRegressor().partial_fit(x[:10], y[:10])
@@ -71,7 +84,7 @@ def test_a_bad_row_keeps_those_before_it(rows):
         (lambda x: LinearClassifier().partial_fit(x, [0, 2], [0, 1]), "y holds the label 2"),
         (lambda x: LinearClassifier().partial_fit(x, [0, np.nan], [0, 1]), "y holds NaN"),
         (lambda x: LinearClassifier().fit(x, [0, 1]).partial_fit(x, [0, 1], [0, 1, 2]), "classes"),
-        (lambda x: LinearClassifier(solver="sag").partial_fit(x, [0, 1], [0, 1]), "sag"),
+        (lambda x: LinearClassifier(solver="sag").partial_fit(x, [0, 1], [0, 1]), "solver"),
         (lambda x: LinearRegressor().partial_fit(x, [0, np.nan]), "y holds NaN"),
         (lambda x: LinearRegressor().fit(x, [0, 1]).regret(x, [0, 1]), "partial_fit"),
     ],
