@@ -1,22 +1,6 @@
 /* Times sto_dataset_read on one file, and prints the best seconds of three, the rows and the stored values.
  * Usage: parse FILE [SETTING VALUE]... */
-#include <stdio.h>
-#include <stdlib.h>
-#include <time.h>
-
-#include "stochopt.h"
-
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
-
-static void check(sto_status status, const sto_error *error) {
-    if (status == STO_OK) return;
-    fprintf(stderr, "%s\n", error->message);
-    exit(1);
-}
+#include "program.h"
 
 int main(int argc, char **argv) {
     FILE *file = argc > 1 ? fopen(argv[1], "rb") : NULL;

@@ -14,3 +14,7 @@ target_link_libraries(example_network PRIVATE ZLIB::ZLIB)
 set(STOCHOPT_FASHION /usr/share/datasets/fashion-mnist CACHE PATH "The folder that holds Fashion-MNIST")
 add_test(NAME example_network COMMAND example_network ${STOCHOPT_FASHION} 3000 0.70)
 set_tests_properties(example_network PROPERTIES SKIP_RETURN_CODE 77)
+
+add_executable(example_serve serve.c)
+target_link_libraries(example_serve PRIVATE stochopt_static)
+add_test(NAME example_serve COMMAND example_serve)

@@ -92,58 +92,6 @@ static sto_status check_label_case(const sto_dataset *dataset, sto_error *error)
     return twin < 0 ? STO_OUT_OF_MEMORY(error) : refuse_twin(dataset, twin, id, error);
 }
 
-typedef struct sums {
-    double values, missing_weight;
-    int64_t missing;
-} sums;
-
-/* Adds up the features from `first` on, and returns the total weight. */
-static double add_up(const sto_gathered *all, int32_t first, sums *by_key) {
-    const int64_t *starts = all->starts.data;
-    const int32_t *indices = all->indices.data;
-    double total = 0;
-    for (int64_t row = 0; row < all->rows; row++) {
-        const double weight = sto_weight_at(all, row);
-        total += weight;
-        for (int64_t i = starts[row]; i < starts[row + 1]; i++) {
-            if (indices[i] < first) continue;
-            const double value = sto_value_at(all->values.data, all->value_width, i);
-            sums *feature = &by_key[indices[i] - first];
-            if (isnan(value)) {
-                feature->missing_weight += weight;
-                feature->missing++;
-            } else {
-                feature->values += weight * value;
-            }
-        }
-    }
-    return total;
-}
-
-/* Means are weighted, so that a weight of k stays the same as k copies. */
-static bool fill_missing(sto_dataset *dataset) {
-    sto_schema *schema = dataset->schema;
-    sto_gathered *all = &dataset->all;
-    const int32_t first = schema->hashed_slots;
-    sums *by_key = calloc((size_t)schema->keys.count + 1, sizeof *by_key);
-    if (!by_key) return false;
-    const double total = add_up(all, first, by_key);
-    int64_t missing = 0;
-    for (int32_t c = 0; c < schema->columns; c++) {
-        if (schema->column[c].role != STO_ROLE_NUMBER) continue;
-        sums *feature = &by_key[schema->column[c].slot - first];
-        const double mean = feature->values / (total - feature->missing_weight);
-        feature->values = schema->column[c].mean = isfinite(mean) ? mean : 0;
-        missing += dataset->columns[c].missing = feature->missing;
-    }
-    double *values = all->values.data; /* NaN is never narrowed */
-    for (int64_t i = 0; missing > 0 && i < all->entries; i++) {
-        if (isnan(values[i])) values[i] = by_key[STO_ITEMS(all->indices, int32_t)[i] - first].values;
-    }
-    free(by_key);
-    return true;
-}
-
 /* n names fill about m·(1 − exp(−n/m)) of m slots, and make about n²/2m pairs that share one. */
 static bool estimate_collisions(sto_dataset *dataset) {
     const int32_t slots = dataset->schema->hashed_slots, *indices = dataset->all.indices.data;
@@ -182,7 +130,7 @@ sto_status sto_complete_schema(sto_dataset *dataset, sto_reader *reader, sto_err
     if (table && !schema->literal_labels) STO_TRY(check_label_case(dataset, error));
     const bool done =
         (schema->format == STO_FORMAT_LIBSVM ? number_indices(dataset, reader) : order_features(dataset, reader)) &&
-        (!schema->text_labels || order_labels(dataset, &reader->tally)) && (!table || fill_missing(dataset)) &&
-        (!schema->hashed_slots || estimate_collisions(dataset));
+        (!schema->text_labels || order_labels(dataset, &reader->tally)) &&
+        (!table || sto_fill_missing(dataset, reader->pool)) && (!schema->hashed_slots || estimate_collisions(dataset));
     return done ? STO_OK : STO_OUT_OF_MEMORY(error);
 }

@@ -35,4 +35,7 @@ void sto_describe_columns(sto_dataset *dataset, const sto_schema *schema);
 /* Completes a schema that was learned from the rows: puts its features and labels in order, and finds the means. */
 sto_status sto_complete_schema(sto_dataset *dataset, sto_reader *reader, sto_error *error);
 
+/* Stores the mean of each number column, and puts it where a number is missing. Returns false if memory is short. */
+bool sto_fill_missing(sto_dataset *dataset, sto_pool *pool);
+
 #endif

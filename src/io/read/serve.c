@@ -17,6 +17,7 @@ static void start(request *r, const sto_model *model, sto_error *error) {
     const sto_schema *schema = sto_schema_of(model, &r->spare);
     r->plan = (sto_plan){.schema = schema,
                          .model = &model->info,
+                         .means_known = true,
                          .first_index = schema->first_index,
                          .refuses_index_0 = schema->first_index_assumed};
     r->encoder = (sto_encoder){

@@ -5,18 +5,17 @@
 #include "io/formats/table/table.h"
 
 /* A column that is still in doubt after these rows is followed to the end of the sample. */
-enum { TYPE_ROWS = 10000, STYLE_ROWS = 1000, ENOUGH_VOTES = 10, ENOUGH_FRACTIONS = 50 };
+enum { TYPE_ROWS = 10000, STYLE_ROWS = 1000, ENOUGH_FRACTIONS = 200 };
 
 static bool note_number(sto_text text, sto_evidence *e) {
-    double with_point, with_comma;
+    double with_point = 0, with_comma = 0;
     const bool point = sto_spelled_number(text, '.', &with_point);
-    const bool sure =
-        point && e->decimal_votes[STO_DECIMAL_POINT] >= ENOUGH_VOTES + e->decimal_votes[STO_DECIMAL_COMMA];
-    const bool comma = !sure && sto_spelled_number(text, ',', &with_comma);
+    const bool marked = sto_contains(text, '.') || sto_contains(text, ',');
+    const bool comma = marked && sto_spelled_number(text, ',', &with_comma);
     if (!point && !comma) return false;
-    if (point != comma) {
+    if (marked && point != comma) {
         e->decimal_votes[point ? STO_DECIMAL_POINT : STO_DECIMAL_COMMA]++;
-    } else if (with_point != with_comma && sto_contains(text, '.')) {
+    } else if (marked && with_point != with_comma && sto_contains(text, '.')) {
         e->decimal_votes[STO_DECIMAL_UNKNOWN]++;
     }
     const double value = point ? with_point : with_comma;
@@ -39,10 +38,10 @@ static bool note(sto_text text, int32_t column, sto_dictionary *seen, sto_eviden
     e->present++;
     const bool number = note_number(text, e);
     if (!number) note_other(text, e);
-    if (!seen || (number && e->fractions > ENOUGH_FRACTIONS && e->distinct_numbers > ENOUGH_FRACTIONS &&
-                  e->numbers == e->present)) {
-        return true;
-    }
+    /* A measurement whose decimal mark is known has nothing more to tell. */
+    e->settled = e->numbers == e->present && e->fractions >= ENOUGH_FRACTIONS &&
+                 e->decimal_votes[STO_DECIMAL_POINT] + e->decimal_votes[STO_DECIMAL_COMMA] >= ENOUGH_FRACTIONS / 10;
+    if (!seen) return true;
     const int32_t before = seen->count;
     if (sto_dictionary_add(seen, (sto_key){column, text}) < 0) return false;
     e->distinct += seen->count - before;
@@ -58,7 +57,10 @@ static bool in_doubt(const sto_evidence *e, int64_t rows) {
 
 static bool settle(sto_evidence *evidence, int32_t cells, int64_t rows) {
     bool all = true;
-    for (int32_t c = 0; c < cells; c++) all &= evidence[c].settled = !in_doubt(&evidence[c], rows);
+    for (int32_t c = 0; c < cells; c++) {
+        evidence[c].settled |= !in_doubt(&evidence[c], rows);
+        all &= evidence[c].settled;
+    }
     return all;
 }
 
