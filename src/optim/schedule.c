@@ -59,6 +59,9 @@ sto_status sto_schedule_at(const sto_schedule *schedule, int64_t t, double *step
 }
 
 sto_schedule sto_schedule_for_trial(const sto_schedule *schedule, double step) {
-    const bool falls_at_once = schedule->id == STO_SCHEDULE_INVERSE || schedule->id == STO_SCHEDULE_INVERSE_SQRT;
-    return (sto_schedule){.id = falls_at_once ? schedule->id : STO_SCHEDULE_CONSTANT, .step = step};
+    const sto_schedule_id id = schedule->id;
+    const bool falls_early =
+        id == STO_SCHEDULE_INVERSE || id == STO_SCHEDULE_INVERSE_SQRT || id == STO_SCHEDULE_BY_EPOCH;
+    return (sto_schedule){
+        .id = falls_early ? id : STO_SCHEDULE_CONSTANT, .step = step, .epoch_steps = schedule->epoch_steps};
 }

@@ -62,13 +62,31 @@ TEST(every_method_nears_the_optimum_of_every_loss_with_no_step_given) {
     }
 }
 
-TEST(a_chosen_step_survives_a_row_that_the_trial_did_not_see) {
-    enum { MANY = 20000 };
-    static double wide[MANY], labels[MANY];
-    for (int i = 0; i < MANY; i++)
-        wide[i] = normal(0, i) * (i % 4000 == 9 ? 1000 : 1), labels[i] = wide[i] + normal(1, i);
-    const sto_data rows = {.x = {.rows = MANY, .columns = 1, .values = wide}, .y = labels};
-    assert_true(objective_of(&rows, "loss=squared epochs=3", "solver=sgd") < 1);
+enum { MANY = 300000 };
+
+/* One column, with a few rows a thousand times the rest. Enough rows for a second thread to measure the epochs. */
+static sto_data rows_with_outliers(void) {
+    static double column[MANY], labels[MANY];
+    for (int i = 0; i < MANY; i++) {
+        column[i] = normal(0, i) * (i % 60000 == 9 ? 1000 : 1);
+        labels[i] = column[i] + normal(1, i);
+    }
+    return (sto_data){.x = {.rows = MANY, .columns = 1, .values = column}, .y = labels};
+}
+
+TEST(a_chosen_step_survives_unseen_rows_and_threads_change_no_weight) {
+    const sto_data rows = rows_with_outliers();
+    const char *const runs[] = {"loss=squared epochs=2 tol=0 solver=sgd", "loss=squared epochs=2 tol=0 solver=saga"};
+    for (int i = 0; i < COUNT(runs); i++) {
+        sto_model *alone = fit(&rows, runs[i], "threads=1"), *shared = fit(&rows, runs[i], "threads=2");
+        const sto_model_info *one = sto_model_describe(alone), *two = sto_model_describe(shared);
+        assert_true(i > 0 || one->objective < 1);
+        assert_near(two->step / one->step, 1, 1e-12);
+        assert_near(two->coef[0], one->coef[0], 1e-10);
+        assert_near(two->objective, one->objective, 1e-10);
+        sto_model_free(alone);
+        sto_model_free(shared);
+    }
 }
 
 TEST(every_method_meets_the_conditions_for_a_minimum_on_a_ball) {
@@ -167,7 +185,7 @@ TEST(after_30_passes_on_a9a_sag_is_ten_times_nearer_than_the_best_sgd) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_method_nears_the_optimum_of_every_loss_with_no_step_given),
-        cmocka_unit_test(a_chosen_step_survives_a_row_that_the_trial_did_not_see),
+        cmocka_unit_test(a_chosen_step_survives_unseen_rows_and_threads_change_no_weight),
         cmocka_unit_test(every_method_meets_the_conditions_for_a_minimum_on_a_ball),
         cmocka_unit_test(averaged_sgd_with_l1_finds_the_shrunken_weight),
         cmocka_unit_test(the_callers_schedule_is_followed),

@@ -125,7 +125,7 @@ static sto_status run_chunk(sto_method *m, int64_t steps, int64_t draws, sto_err
     sto_set_float_mode(mode);
     if (finite) return STO_OK;
     return STO_FAIL(error, STO_ERROR_DIVERGED, "%s diverged after step %lld, of size %g: a score is NaN or infinite",
-                    m->solver.name, (long long)m->steps, m->rule.step);
+                    m->name, (long long)m->steps, m->rule.step);
 }
 
 /* The steps until something changes that an engine takes to be constant. The first gradient is never dampened. */

@@ -1,4 +1,4 @@
-/* Sets up a named method, and shows the driver where it stands after each epoch. */
+/* Sets up a named method. */
 #include "base/error.h"
 #include "linear/methods/cell_kernels.h"
 #include "linear/methods/stepping.h"
@@ -6,7 +6,7 @@
 #include "optim/step_search.h"
 #include "optim/vector.h"
 
-enum { ENTRIES_PER_CHUNK = 1 << 20, MOST_CHUNK_STEPS = 4096, MOST_RETRIES = 20, NORM_GRAIN = 1 << 16 };
+enum { ENTRIES_PER_CHUNK = 1 << 20, MOST_CHUNK_STEPS = 4096, NORM_GRAIN = 1 << 16 };
 
 static bool is_smooth(const sto_loss *loss) { return loss->family != STO_PIECEWISE || loss->softness > 0; }
 
@@ -107,43 +107,9 @@ static void allocate_engine(sto_method *m, sto_arena *arena) {
     m->learn = STO_NEW(arena, double, (batch * outputs));
 }
 
-static double objective_at(const sto_method *m, const double *weights, double *scores) {
-    const sto_loss_sums loss = sto_passes_run(m->passes, (sto_pass){.weights = weights, .scores = scores});
-    return loss.exact + sto_penalty_value(m->problem, weights);
-}
-
-/* A trial sees few rows. If the step that it found makes an epoch go up, and end far above the trial's start, that
- * epoch is run again with a smaller one. */
-static sto_status advance_with_care(sto_method *m, sto_offer *offer, sto_error *error) {
-    const int64_t steps = m->steps, draws = m->draws;
-    sto_vector_copy(m->checkpoint, m->weights, sto_weight_count(m->problem));
-    for (int retries = 0;; retries++) {
-        const sto_status status = sto_method_advance(m, m->sampler.epoch_steps, error);
-        if (status != STO_OK && status != STO_ERROR_DIVERGED) return status;
-        offer->scores = m->all_scores;
-        offer->objective = status == STO_OK ? objective_at(m, sto_method_answer(m), m->all_scores) : NAN;
-        if (offer->objective <= 2 * m->trial_objective || retries == MOST_RETRIES) return status;
-        if (offer->objective <= objective_at(m, m->checkpoint, NULL) || sto_watch_cancelled(m->problem->watch))
-            return STO_OK;
-        sto_method_restart(m, m->checkpoint);
-        m->steps = steps, m->draws = draws;
-        m->schedule.step /= 4;
-    }
-}
-
-static sto_status epoch(sto_solver *self, int64_t number, sto_offer *offer, sto_error *error) {
-    (void)number;
-    sto_method *m = (sto_method *)self;
-    STO_TRY(m->all_scores ? advance_with_care(m, offer, error) : sto_method_advance(m, m->sampler.epoch_steps, error));
-    offer->weights = sto_method_answer(m);
-    offer->step = m->schedule.step;
-    return STO_OK;
-}
-
 static sto_status begin(sto_method *m, const sto_solver_setup *setup, sto_error *error) {
     const sto_problem *problem = m->problem;
     double *start = STO_NEW(setup->arena, double, sto_weight_count(problem));
-    if (sto_method_guesses_step(m)) m->all_scores = STO_NEW(setup->arena, double, sto_score_count(problem));
     if (setup->arena->failed) return STO_OUT_OF_MEMORY(error);
     sto_vector_copy(start, setup->start, sto_weight_count(problem));
     STO_TRY(sto_project(&m->ball, start, NULL, sto_feature_weights(problem), error));
@@ -160,7 +126,7 @@ sto_status sto_method_new(const sto_solver_setup *setup, sto_solver **solver, st
     STO_TRY(sto_check_solving(settings, id, error));
     sto_method *m = STO_NEW(setup->arena, sto_method, 1);
     if (!m) return STO_OUT_OF_MEMORY(error);
-    *m = (sto_method){.solver = {.name = name, .epoch = epoch},
+    *m = (sto_method){.name = name,
                       .problem = problem,
                       .passes = setup->passes,
                       .id = id,
@@ -176,6 +142,7 @@ sto_status sto_method_new(const sto_solver_setup *setup, sto_solver **solver, st
     STO_TRY(plan_sampling(m, setup->arena, error));
     allocate_state(m, setup->arena);
     allocate_engine(m, setup->arena);
-    *solver = &m->solver;
-    return begin(m, setup, error);
+    STO_TRY(begin(m, setup, error));
+    *solver = sto_review_new(m, setup->arena);
+    return *solver ? STO_OK : STO_OUT_OF_MEMORY(error);
 }

@@ -44,7 +44,7 @@ static inline void sto_engine_keeps(sto_engine *engine, const sto_problem *probl
 }
 
 struct sto_method {
-    sto_solver solver;
+    const char *name;
     const sto_problem *problem;
     sto_passes *passes;
     sto_solver_id id;
@@ -62,9 +62,9 @@ struct sto_method {
 
     /* Each is laid out as weights are. `sum` is of the averaged iterates. */
     double *weights, *drift, *state[STO_MAX_STATES], *sum;
-    double *answer;                      /* their mean, or scratch */
-    double *checkpoint;                  /* where the epoch began, kept by gd and when the step may prove too large */
-    double *all_scores, trial_objective; /* to tell whether it has; NULL unless a trial chose the step */
+    double *answer;         /* their mean, or scratch */
+    double *checkpoint;     /* where gd's step began */
+    double trial_objective; /* at the start, on the rows that a trial samples */
 
     double *table; /* slopes by row: the last seen by sag and saga, or at svrg's snapshot */
     bool *seen;    /* NULL unless sag counts them */
@@ -82,6 +82,9 @@ struct sto_method {
 sto_engine *sto_dense_engine_new(const sto_method *method, sto_arena *arena);
 sto_engine *sto_scaled_engine_new(const sto_method *method, sto_arena *arena);
 sto_engine *sto_stamped_engine_new(const sto_method *method, sto_arena *arena);
+
+/* The method as the driver sees it; NULL if memory is short. In review.c. */
+sto_solver *sto_review_new(sto_method *method, sto_arena *arena);
 
 /* Takes `steps` steps from the start of an epoch, or fewer if cancelled. In epoch.c. */
 sto_status sto_method_advance(sto_method *method, int64_t steps, sto_error *error);
