@@ -21,10 +21,13 @@ static sto_status try_step(search *s, double step, bool *better, sto_error *erro
     return STO_OK;
 }
 
-/* Multiplies the best step by `factor` for as long as that helps. */
-static sto_status walk(search *s, double factor, int most, sto_error *error) {
-    bool better = true;
-    for (int i = 0; better && i < most; i++) STO_TRY(try_step(s, s->best_step * factor, &better, error));
+/* Multiplies the best step by `factor` again and again, until `patience` trials in a row have not helped. */
+static sto_status walk(search *s, double factor, int patience, sto_error *error) {
+    for (int i = 0, misses = 0; misses < patience && i < MOST_TRIALS; i++) {
+        bool better;
+        STO_TRY(try_step(s, s->best_step * pow(factor, misses + 1), &better, error));
+        misses = better ? 0 : misses + 1;
+    }
     return STO_OK;
 }
 
@@ -37,8 +40,9 @@ sto_status sto_find_step(sto_trial_fn trial, void *context, double guess, double
         STO_TRY(try_step(&s, ldexp(guess, -2 * attempts), &helps, error));
     *step = guess;
     if (!helps) return STO_OK; /* the start is already a minimum */
-    if (attempts == 1) STO_TRY(walk(&s, 4, MOST_TRIALS, error));
-    if (s.best_step <= guess) STO_TRY(walk(&s, 0.25, MOST_TRIALS, error));
+    if (attempts == 1) STO_TRY(walk(&s, 4, 1, error));
+    /* A step that bounces can end low by luck, so one miss on the way down proves little. */
+    if (s.best_step <= guess) STO_TRY(walk(&s, 0.25, 2, error));
     STO_TRY(walk(&s, 2, 1, error));
     *step = s.best_step / 2;
     return STO_OK;
