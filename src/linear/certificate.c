@@ -191,7 +191,7 @@ double sto_rounding_error(const sto_problem *problem, const double *weights, con
     /* The error in a score. It moves a loss by its slope, or at a kink or a minimum by a step along the loss. */
     const double error = 2 * DBL_EPSILON * sqrt(size);
     const sto_loss *loss = &problem->loss;
-    const bool kinked = loss->family == STO_PIECEWISE && loss->softness == 0;
+    const bool kinked = sto_loss_has_kink(loss);
     const double curvature = loss->family == STO_POISSON ? sto_mean_label(problem) : loss->family == STO_PIECEWISE;
     return 16 * DBL_EPSILON * objective + error * (kinked ? 1 : root_mean_square(problem, slopes) + error * curvature);
 }

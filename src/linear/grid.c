@@ -50,7 +50,7 @@ static sto_status widen_by_part(const sto_training *training, int64_t part, doub
     sto_interval own = l2_range(&problem, sto_typical_curvature(&problem, loss));
     const double threshold = l1_threshold(&problem, gradient);
     if (l1_ratio > 0 && threshold > 0) {
-        const double depth = problem.rows.count > problem.features ? 1e-4 : 1e-2;
+        const double depth = sto_clamp((double)problem.features / (double)problem.rows.count / 20, 1e-4, 1e-2);
         own = (sto_interval){depth * threshold, threshold / l1_ratio * (1 + 1e-9)};
     }
     *range = (sto_interval){sto_min(range->low, own.low), sto_max(range->high, own.high)};

@@ -32,6 +32,10 @@ double sto_loss_curvature_bound(const sto_loss *loss);
  * where a is the slope at z. */
 double sto_loss_mismatch(const sto_loss *loss, double y, const double *z, const double *slopes, double scale);
 
+static inline bool sto_loss_has_kink(const sto_loss *loss) {
+    return loss->family == STO_PIECEWISE && loss->softness == 0;
+}
+
 /* The slopes that the loss can have, which is the domain of its conjugate. */
 static inline sto_interval sto_loss_domain(const sto_loss *loss, double y) {
     if (loss->family == STO_POISSON) return (sto_interval){-y, INFINITY};

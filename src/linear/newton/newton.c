@@ -314,7 +314,7 @@ sto_status sto_newton_new(const sto_solver_setup *setup, sto_solver **solver, st
 
 sto_status sto_cd_new(const sto_solver_setup *setup, sto_solver **solver, sto_error *error) {
     const sto_loss *loss = &setup->problem->loss;
-    if (loss->family == STO_PIECEWISE && loss->softness == 0) {
+    if (sto_loss_has_kink(loss)) {
         return STO_FAIL(error, STO_ERROR_SETTING, "cd sticks at the kinks of the %s loss: use auto or sdca",
                         sto_choice_name("loss", setup->problem->settings->loss));
     }

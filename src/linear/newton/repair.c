@@ -39,7 +39,7 @@ static sto_status repair(sto_local *local, sto_hessian *hessian, sto_arena *aren
 
 sto_status sto_repair_dual(const sto_problem *problem, sto_passes *passes, const double *weights,
                            const double *gradient, double *slopes, sto_error *error) {
-    const bool kinked = problem->loss.family == STO_PIECEWISE && problem->loss.softness == 0;
+    const bool kinked = sto_loss_has_kink(&problem->loss);
     sto_local local = {.problem = problem,
                        .passes = passes,
                        .blas = sto_blas_of(problem->settings),

@@ -17,7 +17,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_THREADS = 4, MOST_ROUNDS = 16, ORDER_LENGTH = 2048, PROBED_ROWS = 2000, HISTORY = 8 };
+enum { MOST_THREADS = 4, MOST_ROUNDS = 16, ORDER_LENGTH = 2048, PROBED_ROWS = 2000 };
 static double P(const char *name, double value) {
     const char *s = getenv(name);
     return s ? atof(s) : value;
@@ -52,7 +52,8 @@ typedef struct sdca {
     double pace; /* the share of the way to the weights that the centres go after this round */
 
     double curvature, boldness, hold, chase;
-    double history[HISTORY], stepped_curvature, stepped_l2;
+    int64_t record_epoch;
+    double record, stepped_curvature, stepped_l2;
     sto_penalties unit;
     const sto_sweep_kernels *kernels;
 } sdca;
@@ -254,8 +255,22 @@ static void retune(sdca *self, int64_t epoch, tally found) {
     const double lag = (found.weights_mismatch + found.overshoot * found.lasso) / found.rows_mismatch;
     const double usual = self->problem->penalties.l2 > 0 ? 2 : P("L", 300);
     const bool lagging = self->preconditioned && epoch > 2 && lag > 3 * usual && self->boldness < 8;
-    if (lagging) self->boldness *= sto_min(pow(lag / usual, 0.2), 2);
-    if (lagging || fabs(log(self->curvature / self->stepped_curvature)) > 1) restep(self);
+    if (lagging) self->boldness *= sto_min(pow(lag / usual, P("A", 0.2)), 2);
+    const bool noisy =
+        self->preconditioned && sto_loss_has_kink(&self->problem->loss) && lag < 0.03 && self->boldness > P("N", 0.15);
+    if (noisy) self->boldness /= P("F", 1.4);
+    if (lagging || noisy || fabs(log(self->curvature / self->stepped_curvature)) > 1) restep(self);
+}
+
+/* Kinks make progress slow and uneven, but Newton's method does no better on them, so they are given longer. */
+static bool has_stalled(sdca *self, int64_t epoch, double excess) {
+    const bool kinked = sto_loss_has_kink(&self->problem->loss) || self->problem->penalties.l2 == 0;
+    const int64_t window = kinked ? sto_imax(40, epoch / 2) : 10;
+    if (epoch <= 3 || excess < self->record / 2) {
+        self->record = excess;
+        self->record_epoch = epoch;
+    }
+    return epoch - self->record_epoch > window || !isfinite(excess);
 }
 
 static sto_status run_epoch(sto_solver *solver, int64_t epoch, sto_offer *offer,
@@ -277,16 +292,9 @@ static sto_status run_epoch(sto_solver *solver, int64_t epoch, sto_offer *offer,
     if (getenv("V"))
         fprintf(stderr, "%d t=%.3f F=%.6g rows=%.2e pen=%.2e Q=%.2f\n", (int)epoch,
                 sto_watch_seconds(self->problem->watch), offer->objective, found.rows_mismatch / offer->objective,
-                found.weights_mismatch / offer->objective, self->boldness);
+                (offer->excess - found.rows_mismatch) / offer->objective, self->boldness);
 
-    /* A loss with a kink gains less and less per epoch, but no other method does better on it. */
-    const bool kinked = self->problem->loss.family == STO_PIECEWISE && self->problem->loss.softness == 0;
-    const double earlier = self->history[epoch % HISTORY],
-                 needed = kinked ? pow(1 - (double)HISTORY / (double)epoch, 0.5) : 0.5;
-    const double least = self->history[epoch % HISTORY] =
-        epoch > 1 ? sto_min(offer->excess, self->history[(epoch - 1) % HISTORY]) : INFINITY;
-    offer->stalled =
-        self->preconditioned && ((epoch > HISTORY + 3 && least > needed * earlier) || !isfinite(offer->excess));
+    offer->stalled = self->preconditioned && has_stalled(self, epoch, offer->excess);
     return STO_OK;
 }
 
