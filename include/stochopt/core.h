@@ -114,7 +114,7 @@ typedef struct sto_progress {
     double gap;       /* relative; NaN or infinite where unknown */
     double seconds;
     int64_t part, parts;    /* which of several separate solves this is: classes against the rest, targets, penalties */
-    const sto_model *model; /* the current weights, if one solve gives the whole model; valid during the call only */
+    const sto_model *model; /* in a fit, the model so far, which may be saved; valid during the call only */
 } sto_progress;
 
 /* Called on the caller's thread after each epoch, and about twenty times a second. Return true to cancel. */

@@ -1,8 +1,8 @@
-/* The one loop around every solver. It owns the best point, the certificate, stopping and progress. */
+/* The one loop around every solver. It decides when to certify, when to stop and when to change solver. */
 #ifndef STO_LINEAR_DRIVER_H
 #define STO_LINEAR_DRIVER_H
 
-#include "linear/problem.h"
+#include "linear/judge.h"
 
 typedef struct sto_outcome {
     const double *weights; /* valid until the driver next runs */
@@ -14,23 +14,24 @@ typedef struct sto_outcome {
     const char *engine;
 } sto_outcome;
 
-/* Told where the solve stands after each epoch. */
-typedef void (*sto_observer)(void *context, const sto_outcome *so_far);
-
 typedef struct sto_driver sto_driver;
+
+typedef struct sto_solve {
+    sto_penalty penalty;
+    /* Told where the solve stands after each epoch. May be NULL. */
+    void (*observe)(void *context, sto_driver *driver, const sto_outcome *so_far);
+    void *context;
+    sto_keeper *resume; /* what sto_driver_keep saved, or NULL */
+} sto_solve;
 
 /* `start` may be NULL. The driver copies it and the problem. */
 sto_status sto_driver_new(const sto_problem *problem, const double *start, sto_driver **driver, sto_error *error);
 void sto_driver_free(sto_driver *driver);
 
-/* Solves for one penalty. A later call goes on from the last one's state, which is what makes a path cheap. */
-sto_status sto_driver_solve(sto_driver *driver, sto_penalty penalty, sto_observer observer, void *context,
-                            sto_outcome *outcome, sto_error *error);
+/* A later call goes on from the last one's state, which is what makes a path cheap. */
+sto_status sto_driver_solve(sto_driver *driver, sto_solve solve, sto_outcome *outcome, sto_error *error);
 
-/* (objective - optimum) / optimum is at most this. */
-static inline double sto_relative_gap(double objective, double excess) {
-    if (objective == 0) return 0;
-    return excess < objective ? excess / (objective - excess) : INFINITY;
-}
+/* Saves all that the next epoch depends on. Only for an observer to call. */
+void sto_driver_keep(sto_driver *driver, sto_keeper *keeper);
 
 #endif

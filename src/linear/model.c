@@ -25,6 +25,8 @@ static double *copy_values(sto_arena *arena, const double *values, int64_t count
 static sto_status fill(sto_model *model, const sto_model_info *info, const sto_settings *settings, sto_error *error) {
     STO_TRY(sto_settings_copy(settings, &model->settings, error));
     sto_settings_set_progress(model->settings, NULL, NULL);
+    model->settings->keep_state = model->settings->given.keep_state = false;
+    model->settings->resume = model->settings->given.resume = false;
     model->settings->own_schedule = NULL;
     model->settings->own_projection = NULL;
     sto_settings_set_start(model->settings, NULL);
@@ -56,6 +58,11 @@ sto_status sto_model_new(const sto_model_info *info, const sto_settings *setting
     return status;
 }
 
+void sto_model_drop_state(sto_model *model) {
+    free(model->state.bytes);
+    model->state = (sto_keeper){0};
+}
+
 void sto_model_set_engine(sto_model *model, const char *engine) {
     snprintf(model->engine, sizeof model->engine, "%s", engine);
     model->info.engine = model->engine;
@@ -69,6 +76,7 @@ void sto_model_free(sto_model *model) {
     if (!model) return;
     if (model->schema) model->free_schema(model->schema);
     sto_settings_free(model->settings);
+    sto_model_drop_state(model);
     sto_arena_free(&model->arena);
     free(model);
 }

@@ -2,6 +2,7 @@
 #ifndef STO_LINEAR_SOLVER_H
 #define STO_LINEAR_SOLVER_H
 
+#include "linear/keeper.h"
 #include "linear/pass.h"
 
 /* Only `weights` is required. The driver sets the numbers to NaN, and the rest to zero, before each epoch. */
@@ -28,6 +29,8 @@ struct sto_solver {
     const char *name;
     /* Epochs count from 1. Returns early, with any iterate, once sto_watch_cancelled. */
     sto_status (*epoch)(sto_solver *self, int64_t epoch, sto_offer *offer, sto_error *error);
+    /* Saves, or restores into a new solver, all that the next epoch depends on. */
+    void (*keep)(sto_solver *self, sto_keeper *keeper);
     /* Frees what is not in the arena. May be NULL. */
     void (*release)(sto_solver *self);
     /* Writes slopes that make a better dual point than those at the iterate. May be NULL. */

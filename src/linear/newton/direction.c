@@ -107,7 +107,7 @@ static sto_hessian_plan plan_hessian(sto_director *self, const sto_local *local,
     const double outputs = (double)problem->outputs, rows = (double)problem->rows.count,
                  unknowns = (double)local->count * outputs;
     const int effort = unknowns <= MOST_UNKNOWNS ? self->effort : (int)sto_imin(self->effort, 2);
- const double budget = ldexp(pass_cost(problem), effort), pairs = sto_max(outputs * (outputs - 1) / 2, 1);
+    const double budget = ldexp(pass_cost(problem), effort), pairs = sto_max(outputs * (outputs - 1) / 2, 1);
     const double exact_cost = pairs * rows * row_cost(local, local->count) + factor_cost(unknowns);
     self->could_be_exact = unknowns <= MOST_UNKNOWNS;
     self->exact_passes = exact_cost / pass_cost(problem);
@@ -126,8 +126,7 @@ static sto_hessian_plan plan_hessian(sto_director *self, const sto_local *local,
         plan.count = (int64_t)sto_min((double)local->count, most);
     }
     const double size = (double)plan.count, per_row = outputs * row_cost(local, plan.count);
-    const double sample =
-        sto_clamp(budget / 2 / per_row, ldexp(8 * size, effort), ldexp(1000 * size, effort));
+    const double sample = sto_clamp(budget / 2 / per_row, ldexp(8 * size, effort), ldexp(1000 * size, effort));
     plan.sample = sample < rows * (plan.coupled ? outputs : 1) ? sample : 0;
     plan.narrow = plan.sample && plan.count > FEW_UNKNOWNS && self->effort < 2;
     *passes = (sto_min(sample, rows) * per_row + (plan.coupled ? factor_cost(unknowns) : outputs * factor_cost(size))) /
@@ -154,13 +153,14 @@ static sto_status refresh_hessian(sto_director *self, const sto_local *local, do
     const double allowed =
         whole && (self->want_exact || piecewise || cheap) ? 0 : ldexp(sto_min(0.1 * passes, 0.4), -self->effort);
     const bool paid_for = self->could_be_exact || 2 * (double)(self->steps - self->built_at) >= passes;
-*renewed = !same_plan(self, local, plan) || (drift > allowed && paid_for) || (self->want_exact && !piecewise && whole);
+    *renewed =
+        !same_plan(self, local, plan) || (drift > allowed && paid_for) || (self->want_exact && !piecewise && whole);
     if (*renewed) {
         STO_TRY(sto_hessian_build(&self->hessian, local, plan, error));
         survey_curvature(self, local, true);
- self->built_at = self->steps;
-}
- self->built = true;
+        self->built_at = self->steps;
+    }
+    self->built = true;
     self->exact = self->hessian.plan.coupled && !self->hessian.plan.sample && (*renewed || drift == 0);
     return STO_OK;
 }
@@ -234,4 +234,27 @@ sto_status sto_director_step(sto_director *director, sto_local *local, double *s
     director->exact = director->could_be_exact = false;
     director->method = choose_method(director, local);
     return (kinked || director->single_sweep ? kinked_step : smooth_step)(director, local, drift, step, error);
+}
+
+void sto_director_keep(sto_director *director, sto_local *local, sto_keeper *keeper) {
+    const sto_problem *problem = local->problem;
+    director->effort = (int)sto_keep_count(keeper, director->effort, STO_MOST_EFFORT);
+    director->want_exact = sto_keep_count(keeper, director->want_exact, 1);
+    director->exact = sto_keep_count(keeper, director->exact, 1);
+    director->steps = sto_keep_count(keeper, director->steps, INT64_MAX / 2);
+    director->built_at = sto_keep_count(keeper, director->built_at, director->steps);
+    STO_KEEP(keeper, director->left_out);
+    STO_KEEP(keeper, director->factored_damping);
+    STO_KEEP(keeper, director->factored_l2);
+    STO_KEEP_ARRAY(keeper, director->curvatures, sto_score_count(problem));
+    local->chosen = director->chosen;
+    local->count = sto_keep_count(keeper, local->count, problem->features + 1);
+    for (int64_t c = 0; c < local->count; c++)
+        director->chosen[c] = sto_keep_count(keeper, director->chosen[c], problem->features);
+    sto_secants_keep(&director->secants, keeper);
+    director->built = sto_keep_count(keeper, director->built, 1);
+    if (director->built) sto_hessian_keep(&director->hessian, problem, MOST_UNKNOWNS, keeper);
+    if (sto_keep_count(keeper, director->woodbury.products != NULL, sto_score_count(problem) <= MOST_UNKNOWNS)) {
+        sto_woodbury_keep(&director->woodbury, problem, keeper);
+    }
 }

@@ -10,6 +10,8 @@
 
 typedef enum sto_step_method { STO_BY_MATRIX, STO_BY_WOODBURY, STO_BY_COORDINATES } sto_step_method;
 
+enum { STO_MOST_EFFORT = 12 };
+
 typedef struct sto_director {
     /* Set by the solver. */
     bool single_sweep; /* one sweep of coordinate descent over every feature */
@@ -41,5 +43,7 @@ void sto_director_release(sto_director *director);
 
 /* Completes `local`, and writes the step. */
 sto_status sto_director_step(sto_director *director, sto_local *local, double *step, sto_error *error);
+
+void sto_director_keep(sto_director *director, sto_local *local, sto_keeper *keeper);
 
 #endif

@@ -82,6 +82,7 @@ static void cover_rare_features(const sto_hessian *self, const sto_local *local)
 static sto_status reserve(sto_hessian *self, int64_t outputs, sto_hessian_plan plan, sto_error *error) {
     const bool same_shape = self->matrix && plan.count == self->plan.count && plan.coupled == self->plan.coupled;
     self->plan = plan;
+    self->jitter = plan.narrow ? 1e-6 : 2e-15;
     self->blocks = plan.coupled ? 1 : outputs;
     self->size = plan.coupled ? plan.count * outputs : plan.count;
     const int64_t entries = self->blocks * self->size * self->size;
@@ -100,7 +101,7 @@ static sto_status reserve(sto_hessian *self, int64_t outputs, sto_hessian_plan p
 sto_status sto_hessian_build(sto_hessian *hessian, const sto_local *local, sto_hessian_plan plan, sto_error *error) {
     STO_TRY(reserve(hessian, local->problem->outputs, plan, error));
     STO_TRY(pick_features(hessian, local, error));
-    hessian->jitter = plan.narrow ? 1e-6 : 2e-15;
+
     sto_arena scratch = {0};
     const double rows_used = plan.sample ? plan.sample : (double)local->problem->rows.count;
     sto_gram *gram = sto_gram_new(local, hessian->features, plan.count, rows_used, plan.narrow, &scratch);
@@ -169,4 +170,18 @@ void sto_hessian_solve(const sto_hessian *hessian, const sto_local *local, doubl
     }
     sto_uncentre(problem, vector);
     if (outputs > 1) remove_class_means(problem, vector);
+}
+
+void sto_hessian_keep(sto_hessian *hessian, const sto_problem *problem, int64_t most_unknowns, sto_keeper *keeper) {
+    sto_hessian_plan plan = hessian->plan;
+    plan.coupled = sto_keep_count(keeper, plan.coupled, 1);
+    plan.narrow = sto_keep_count(keeper, plan.narrow, 1);
+    plan.count = sto_keep_count(keeper, plan.count,
+                                sto_imin(problem->features + 1, most_unknowns / (plan.coupled ? problem->outputs : 1)));
+    STO_KEEP(keeper, plan.sample);
+    if (keeper->loading && reserve(hessian, problem->outputs, plan, NULL) != STO_OK) keeper->failed = true;
+    for (int64_t c = 0; c < plan.count && !keeper->failed; c++)
+        hessian->features[c] = sto_keep_count(keeper, hessian->features[c], problem->features);
+    STO_KEEP_ARRAY(keeper, hessian->matrix, hessian->blocks * hessian->size * hessian->size);
+    STO_KEEP_ARRAY(keeper, hessian->factor, hessian->blocks * hessian->size * hessian->size);
 }

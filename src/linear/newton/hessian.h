@@ -29,6 +29,8 @@ void sto_hessian_factor(sto_hessian *hessian, const sto_local *local);
 /* Replaces a gradient by the inverse Hessian times it. */
 void sto_hessian_solve(const sto_hessian *hessian, const sto_local *local, double *vector);
 
+void sto_hessian_keep(sto_hessian *hessian, const sto_problem *problem, int64_t most_unknowns, sto_keeper *keeper);
+
 /* What the penalty and the damping add to the diagonal. */
 static inline double sto_added_curvature(const sto_local *local, int64_t j) {
     return sto_term_of(&local->problem->penalties, j).l2 + local->damping * sto_spread(local->problem, j);

@@ -2,6 +2,7 @@
 #ifndef STO_LINEAR_NEWTON_LOCAL_H
 #define STO_LINEAR_NEWTON_LOCAL_H
 
+#include "linear/keeper.h"
 #include "linear/pass.h"
 
 typedef struct sto_local {

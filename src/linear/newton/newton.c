@@ -1,6 +1,4 @@
 /* Newton's method, with a line search. An epoch is one step. */
-#include <stdio.h>
-#include <stdlib.h>
 
 #include "base/error.h"
 #include "linear/blas.h"
@@ -17,6 +15,12 @@ typedef struct point {
     double penalty;
 } point;
 
+typedef struct pace {
+    double record, record_objective;     /* the least excess and objective so far ... */
+    double idle;                         /* ... and the steps since either fell much */
+    double checkpoint, since_checkpoint; /* the excess of a few steps ago */
+} pace;
+
 typedef struct newton {
     sto_solver base;
     const sto_problem *problem;
@@ -29,13 +33,12 @@ typedef struct newton {
     double *step;
     double decrement; /* what a linear model says the step gains: twice the quadratic model's gain */
     double damping;   /* in units of the loss's curvature */
-    double rounding, length;
+    double rounding;
     bool plain_dual;
 
     sto_smoothing smoothing;
 
-    double record, record_objective, checkpoint; /* the least excess so far, and that of a few steps ago */
-    int idle, since_checkpoint;
+    pace pace;
 } newton;
 
 static double smoothed_objective(const point *p) { return p->loss.smoothed + p->penalty; }
@@ -91,7 +94,7 @@ static double choose_length(newton *self) {
 static double least_damping(const newton *self) { return self->problem->loss.family == STO_PIECEWISE ? 1e-18 : 1e-40; }
 
 static void take_step(newton *self) {
-    const double length = self->length = choose_length(self);
+    const double length = choose_length(self);
     if (sto_watch_cancelled(self->problem->watch)) return;
     if (length < 0.1) self->damping = sto_clamp(self->damping / sto_max(3 * length, 1e-4), 1e-15, 1);
     if (length > 0.5) self->damping = self->damping > 1e-15 ? self->damping / 30 : least_damping(self);
@@ -107,7 +110,7 @@ static void take_step(newton *self) {
     self->trial = left;
 }
 
-static sto_status find_step(newton *self, sto_error *error) {
+static void aim_local(newton *self) {
     const sto_problem *problem = self->problem;
     sto_local *local = &self->local;
     local->weights = self->now.weights;
@@ -116,6 +119,12 @@ static sto_status find_step(newton *self, sto_error *error) {
     local->damping =
         self->damping * (problem->loss.family == STO_PIECEWISE ? 1 / (problem->loss.softness + local->smoothing)
                                                                : sto_typical_curvature(problem, 1));
+}
+
+static sto_status find_step(newton *self, sto_error *error) {
+    const sto_problem *problem = self->problem;
+    sto_local *local = &self->local;
+    aim_local(self);
     STO_TRY(sto_director_step(&self->director, local, self->step, error));
 
     double rise = 0;
@@ -140,15 +149,15 @@ static void write_dual(sto_solver *solver, double *slopes) {
 
 /* Spends more on the Hessian when a run of steps has gained little. */
 static void watch_progress(newton *self, double excess, double objective) {
-    const bool gained = excess < self->record / 2 || objective < self->record_objective - 16 * self->rounding;
-    self->idle = gained ? 0 : self->idle + 1;
+    const bool gained = excess < self->pace.record / 2 || objective < self->pace.record_objective - 16 * self->rounding;
+    self->pace.idle = gained ? 0 : self->pace.idle + 1;
     if (gained)
-        self->record = sto_min(self->record, excess),
-        self->record_objective = sto_min(self->record_objective, objective);
-    if (++self->since_checkpoint < (self->smoothing.anchors ? 25 : 12)) return;
-    if (excess > self->checkpoint / 10 && self->director.effort < 12) self->director.effort++;
-    self->checkpoint = excess;
-    self->since_checkpoint = 0;
+        self->pace.record = sto_min(self->pace.record, excess),
+        self->pace.record_objective = sto_min(self->pace.record_objective, objective);
+    if (++self->pace.since_checkpoint < (self->smoothing.anchors ? 25 : 12)) return;
+    if (excess > self->pace.checkpoint / 10 && self->director.effort < STO_MOST_EFFORT) self->director.effort++;
+    self->pace.checkpoint = excess;
+    self->pace.since_checkpoint = 0;
 }
 
 /* The plain gap costs nothing, and is tight enough in the end if every weight has an L2 penalty. An exact Hessian gets
@@ -166,7 +175,7 @@ static void choose_dual(newton *self, sto_offer *offer, bool near) {
         offer->excess =
             sto_duality_gap(problem, offer->weights, offer->scores,
                             (sto_dual_point){offer->slopes, offer->gradient, true, !director->could_be_exact});
-        steps_saved = self->idle ? INFINITY : log10(offer->excess / (self->tol * offer->objective)) / 2 - 2;
+        steps_saved = self->pace.idle ? INFINITY : log10(offer->excess / (self->tol * offer->objective)) / 2 - 2;
     }
     if (near && director->could_be_exact && !self->smoothing.anchors && director->exact_passes < steps_saved)
         director->want_exact = true;
@@ -196,18 +205,10 @@ static void make_offer(newton *self, sto_offer *offer) {
     }
 
     const bool at_floor = excess <= 4 * self->rounding && self->damping < 1e-12 && trusted;
-    offer->floored =
-        at_floor && (self->idle >= (director->exact ? 1 : 8) || (excess <= 1e-26 * objective && !offer->unsettled));
+    offer->floored = at_floor && (self->pace.idle >= (director->exact ? 1 : 8) ||
+                                  (excess <= 1e-26 * objective && !offer->unsettled));
     offer->estimating = trusted && !offer->unsettled && (offer->floored || excess <= 1e-4 * self->tol * objective);
-    offer->floored |= self->idle >= 30 && excess <= 1e4 * self->rounding;
-    if (getenv("V"))
-        fprintf(stderr,
-                "N t=%.3f F=%.12g dec=%.1e mis=%.1e left=%.0e rnd=%.0e damp=%.0e sm=%.0e len=%.1e ex=%d eff=%d n=%d/%d "
-                "m=%d\n",
-                sto_watch_seconds(problem->watch), objective, self->decrement / objective,
-                self->smoothing.mismatch / objective, director->left_out / objective, self->rounding / objective,
-                self->damping, self->local.smoothing, self->length, director->exact, director->effort,
-                (int)director->hessian.plan.count, (int)self->local.count, director->method);
+    offer->floored |= self->pace.idle >= 30 && excess <= 1e4 * self->rounding;
 }
 
 static void resmooth(newton *self) {
@@ -216,15 +217,18 @@ static void resmooth(newton *self) {
     evaluate(self, &self->now, false);
 }
 
-static sto_status begin(newton *self, sto_error *error) {
-    const sto_problem *problem = self->problem;
-    self->has_unpenalised = problem->loss.family == STO_POISSON && sto_mean_label(problem) == 0;
+static bool has_unpenalised(const sto_problem *problem) {
     for (int64_t j = 0; j < problem->features; j++) {
         const sto_term term = sto_term_of(&problem->penalties, j);
-        self->has_unpenalised |= term.l2 == 0 && term.l1 == 0 && sto_can_move(problem, j);
+        if (term.l2 == 0 && term.l1 == 0 && sto_can_move(problem, j)) return true;
     }
-    self->record = self->record_objective = self->checkpoint = INFINITY;
-    self->idle = self->since_checkpoint = 0;
+    return problem->loss.family == STO_POISSON && sto_mean_label(problem) == 0;
+}
+
+static sto_status begin(newton *self, sto_error *error) {
+    const sto_problem *problem = self->problem;
+    self->has_unpenalised = has_unpenalised(problem);
+    self->pace = (pace){.record = INFINITY, .record_objective = INFINITY, .checkpoint = INFINITY};
     self->director.want_exact = self->tol == 0;
     sto_secants_clear(&self->director.secants);
     if (!self->evaluated) evaluate(self, &self->now, true);
@@ -255,6 +259,25 @@ static sto_status run_epoch(sto_solver *solver, int64_t epoch, sto_offer *offer,
     make_offer(self, offer);
     solver->name = self->director.method == STO_BY_COORDINATES ? "cd" : "newton";
     return STO_OK;
+}
+
+static void keep(sto_solver *solver, sto_keeper *keeper) {
+    newton *self = (newton *)solver;
+    const sto_problem *problem = self->problem;
+    STO_KEEP_ARRAY(keeper, self->now.weights, sto_weight_count(problem));
+    STO_KEEP_ARRAY(keeper, self->step, sto_weight_count(problem));
+    STO_KEEP(keeper, self->decrement);
+    STO_KEEP(keeper, self->damping);
+    STO_KEEP(keeper, self->rounding);
+    STO_KEEP(keeper, self->pace);
+    sto_smoothing_keep(&self->smoothing, problem, keeper);
+    sto_director_keep(&self->director, &self->local, keeper);
+    if (!keeper->loading) return;
+    self->local.smoothing = self->smoothing.amount;
+    self->has_unpenalised = has_unpenalised(problem);
+    evaluate(self, &self->now, true);
+    self->evaluated = true;
+    aim_local(self);
 }
 
 static void release(sto_solver *solver) {
@@ -292,14 +315,18 @@ sto_status sto_newton_new(const sto_solver_setup *setup, sto_solver **solver, st
         return STO_FAIL(error, STO_ERROR_SETTING, "this build has no BLAS of its own: call sto_settings_set_blas");
     newton *self = STO_NEW(setup->arena, newton, 1);
     if (!self) return STO_OUT_OF_MEMORY(error);
-    *self = (newton){
-        .base = {.name = "newton", .epoch = run_epoch, .release = release, .dual = write_dual, .resumes = true},
-        .problem = problem,
-        .tol = setup->tol,
-        .now = new_point(problem, setup->arena),
-        .trial = new_point(problem, setup->arena),
-        .local = {.problem = problem, .passes = setup->passes, .blas = blas},
-        .step = STO_NEW(setup->arena, double, sto_weight_count(problem))};
+    *self = (newton){.base = {.name = "newton",
+                              .epoch = run_epoch,
+                              .release = release,
+                              .dual = write_dual,
+                              .keep = keep,
+                              .resumes = true},
+                     .problem = problem,
+                     .tol = setup->tol,
+                     .now = new_point(problem, setup->arena),
+                     .trial = new_point(problem, setup->arena),
+                     .local = {.problem = problem, .passes = setup->passes, .blas = blas},
+                     .step = STO_NEW(setup->arena, double, sto_weight_count(problem))};
     if (problem->loss.family == STO_PIECEWISE && (isfinite(problem->loss.slopes.high))) {
         self->smoothing.room = STO_NEW(setup->arena, double, problem->rows.count);
     }

@@ -49,3 +49,11 @@ void sto_secants_apply(const sto_secants *secants, sto_inverse inverse, void *co
         sto_add_scaled(vector, along[slot] - back, secants->steps + slot * size, size);
     }
 }
+
+void sto_secants_keep(sto_secants *secants, sto_keeper *keeper) {
+    secants->count = sto_keep_count(keeper, secants->count, INT64_MAX / 2);
+    const int64_t held = sto_imin(secants->count, secants->capacity);
+    STO_KEEP_ARRAY(keeper, secants->products, held);
+    STO_KEEP_ARRAY(keeper, secants->steps, held * secants->size);
+    STO_KEEP_ARRAY(keeper, secants->changes, held * secants->size);
+}

@@ -23,4 +23,6 @@ typedef void (*sto_inverse)(void *context, const sto_local *local, double *vecto
 void sto_secants_apply(const sto_secants *secants, sto_inverse inverse, void *context, const sto_local *local,
                        double *vector);
 
+void sto_secants_keep(sto_secants *secants, sto_keeper *keeper);
+
 #endif

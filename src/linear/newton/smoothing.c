@@ -51,3 +51,13 @@ void sto_smoothing_measure(sto_smoothing *smoothing, const sto_problem *problem,
     smoothing->mismatch = sto_max(loss.exact - loss.smoothed - smoothing->pull / 2, 0);
     smoothing->steps++;
 }
+
+void sto_smoothing_keep(sto_smoothing *smoothing, const sto_problem *problem, sto_keeper *keeper) {
+    if (!smoothing->room) return;
+    smoothing->anchors = sto_keep_count(keeper, smoothing->anchors != NULL, 1) ? smoothing->room : NULL;
+    smoothing->steps = (int)sto_keep_count(keeper, smoothing->steps, INT32_MAX / 2);
+    double *numbers[] = {&smoothing->amount,   &smoothing->least, &smoothing->scaled_for,
+                         &smoothing->mismatch, &smoothing->pull,  &smoothing->last_mismatch};
+    for (size_t n = 0; n < sizeof numbers / sizeof *numbers; n++) STO_KEEP(keeper, *numbers[n]);
+    STO_KEEP_ARRAY(keeper, smoothing->room, problem->rows.count);
+}

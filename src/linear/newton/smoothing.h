@@ -4,6 +4,7 @@
 #ifndef STO_LINEAR_NEWTON_SMOOTHING_H
 #define STO_LINEAR_NEWTON_SMOOTHING_H
 
+#include "linear/keeper.h"
 #include "linear/problem.h"
 
 /* Starts as zeros, with `room` for a piecewise loss. */
@@ -24,5 +25,7 @@ bool sto_smoothing_rescale(sto_smoothing *smoothing, const sto_problem *problem,
 void sto_smoothing_move(sto_smoothing *smoothing, const sto_problem *problem, const double *slopes);
 void sto_smoothing_measure(sto_smoothing *smoothing, const sto_problem *problem, const double *slopes,
                            sto_loss_sums loss);
+
+void sto_smoothing_keep(sto_smoothing *smoothing, const sto_problem *problem, sto_keeper *keeper);
 
 #endif

@@ -93,19 +93,31 @@ static void fill_matrix(const sto_woodbury *self, const sto_problem *problem) {
     sto_mirror(self->factor, size);
 }
 
+static bool reserve(sto_woodbury *self, const sto_problem *problem) {
+    const int64_t size = sto_score_count(problem);
+    self->softness = STO_NEW(&self->arena, double, problem->features + 1);
+    self->products = STO_NEW(&self->arena, double, problem->rows.count * problem->rows.count);
+    self->roots = STO_NEW(&self->arena, double, size);
+    self->factor = STO_NEW(&self->arena, double, size *size);
+    self->scores = STO_NEW(&self->arena, double, size);
+    self->gradient = STO_NEW(&self->arena, double, sto_weight_count(problem));
+    return !self->arena.failed;
+}
+
+void sto_woodbury_keep(sto_woodbury *woodbury, const sto_problem *problem, sto_keeper *keeper) {
+    if (keeper->loading && !reserve(woodbury, problem)) keeper->failed = true;
+    STO_KEEP(keeper, woodbury->l2);
+    STO_KEEP_ARRAY(keeper, woodbury->softness, problem->features + 1);
+    STO_KEEP_ARRAY(keeper, woodbury->products, problem->rows.count * problem->rows.count);
+    STO_KEEP_ARRAY(keeper, woodbury->roots, sto_score_count(problem));
+    STO_KEEP_ARRAY(keeper, woodbury->factor, sto_score_count(problem) * sto_score_count(problem));
+}
+
 sto_status sto_woodbury_factor(sto_woodbury *woodbury, const sto_local *local, sto_error *error) {
     const sto_problem *problem = local->problem;
     const int64_t size = sto_score_count(problem);
     const bool fresh = !woodbury->products;
-    if (fresh) {
-        woodbury->softness = STO_NEW(&woodbury->arena, double, problem->features + 1);
-        woodbury->products = STO_NEW(&woodbury->arena, double, problem->rows.count * problem->rows.count);
-        woodbury->roots = STO_NEW(&woodbury->arena, double, size);
-        woodbury->factor = STO_NEW(&woodbury->arena, double, size *size);
-        woodbury->scores = STO_NEW(&woodbury->arena, double, size);
-        woodbury->gradient = STO_NEW(&woodbury->arena, double, sto_weight_count(problem));
-        if (woodbury->arena.failed) return STO_OUT_OF_MEMORY(error);
-    }
+    if (fresh && !reserve(woodbury, problem)) return STO_OUT_OF_MEMORY(error);
     if (fresh || woodbury->l2 != problem->penalties.l2) STO_TRY(find_products(woodbury, local, error));
     if (problem->penalties.intercept)
         woodbury->softness[problem->features] = 1 / (1e-8 * local->totals[0] + local->damping);

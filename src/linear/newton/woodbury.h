@@ -23,4 +23,6 @@ sto_status sto_woodbury_factor(sto_woodbury *woodbury, const sto_local *local, s
 /* Replaces a gradient by the inverse Hessian times it. */
 void sto_woodbury_solve(const sto_woodbury *woodbury, const sto_local *local, double *vector);
 
+void sto_woodbury_keep(sto_woodbury *woodbury, const sto_problem *problem, sto_keeper *keeper);
+
 #endif

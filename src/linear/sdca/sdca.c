@@ -1,134 +1,14 @@
-/* Stochastic dual coordinate ascent. Each row holds a slope a, and with G = Σ share·xᵀ·a the weights are
- *
- *     wⱼ = argmin  Gⱼ·w + termⱼ(w) + (holdⱼ/2)·(w - centreⱼ)².
- *
- * Plain SDCA has no hold, so it crawls when the penalty is weak beside a column's curvature, and cannot do without L2.
- * The hold shortens the steps of such features, and moving the centres after the weights undoes its bias. A hold near
- * the geometric mean of curvature and penalty makes the primal and the dual converge alike.
- *
- * Threads sweep their own rows with their own copies of the weights, and add up their changes after each round. Where
- * several could make the same correction in one round, each counts its own change several times over, and so makes
- * only its share. Nothing races, and a run can be repeated exactly. */
+/* The epochs of dual coordinate ascent. state.h explains the method. */
 #include "base/error.h"
 #include "base/random.h"
 #include "linear/choice.h"
-#include "linear/sdca/route.h"
-#include "linear/sdca/sweep.h"
-#include <stdio.h>
-#include <stdlib.h>
+#include "linear/sdca/state.h"
 
-enum { MOST_THREADS = 4, MOST_ROUNDS = 16, ORDER_LENGTH = 2048, PROBED_ROWS = 2000 };
-static double P(const char *name, double value) {
-    const char *s = getenv(name);
-    return s ? atof(s) : value;
-}
+enum { MOST_ROUNDS = 16, ORDER_LENGTH = 2048, PROBED_ROWS = 2000 };
 
-/* What the features and a sample of the rows say about the objective and the gap. */
-typedef struct tally {
-    double penalty, weights_mismatch;
-    double overshoot, lasso; /* under L1 alone: the largest share by which a pull exceeds it, and Σ pull·w */
-    double loss, rows_mismatch, probed;
-} tally;
-
-typedef struct worker {
-    sto_route route;
-    sto_sweep sweep;
-    int64_t *order;
-    tally tally;
-} worker;
-
-typedef struct sdca {
-    sto_solver base;
-    const sto_problem *problem;
-    sto_passes *passes;
-    bool preconditioned, warm;
-    int threads, rounds, round;
-    worker workers[MOST_THREADS];
-    int64_t epochs;
-
-    double *slopes;
-    double *softness; /* per feature, 1 / (l2 + hold) */
-    double *weights, *free, *centres;
-    double pace; /* the share of the way to the weights that the centres go after this round */
-
-    double curvature, boldness, hold, chase;
-    int64_t record_epoch;
-    double record, stepped_curvature, stepped_l2;
-    sto_penalties unit;
-    const sto_sweep_kernels *kernels;
-} sdca;
-
-/* A column's part in the hold: its typical squared entry, times the root of how often it occurs. */
-static double bulk_of(sto_column column) { return column.mass > 0 ? sto_mean_square(column) / sqrt(column.mass) : 0; }
-
-/* How far, on average, a change of a row's slope moves its own score. */
-static double mean_reach(const sto_problem *problem, double hold) {
-    const int64_t stride = problem->features / 10000 | 1;
-    double sum = 0;
-    for (int64_t j = 0; j < problem->features; j += stride) {
-        const sto_column column = problem->columns[j];
-        if (column.mass > 0)
-            sum += sto_mean_square(column) / sto_max(sto_term_of(&problem->penalties, j).l2, hold * bulk_of(column));
-    }
-    return sum * (double)stride / (double)problem->rows.count;
-}
-
-/* The hold at which reach times curvature is the boldness. */
-static double choose_hold(const sdca *self) {
-    double hold = 1e30;
-    for (int round = 0; round < 6; round++) hold *= mean_reach(self->problem, hold) * self->curvature / self->boldness;
-    return sto_max(hold, 1e-6 * self->curvature / (double)self->problem->rows.count);
-}
-
-static double stiffness_of(const sdca *self, int64_t j, sto_term term) {
-    const sto_problem *problem = self->problem;
-    if (j == problem->features) return sto_max(self->hold, 30 * self->curvature / (double)problem->rows.count);
-    return sto_max(term.l2, self->preconditioned || term.l2 == 0 ? self->hold * bulk_of(problem->columns[j]) : 0);
-}
-
-/* Sets a feature's steps. They are rounded to float32 first, and the hold follows from them, so nothing is inexact. */
-static void set_steps(sdca *self, int64_t j, sto_term term) {
-    double softness = sto_clamp(1 / stiffness_of(self, j, term), 1e-36, 1e36);
-    const float threshold = (float)(term.l1 * softness);
-    if (threshold > 0 && isfinite(threshold)) softness = threshold / term.l1;
-    const double corrected =
-        self->curvature * sto_mean_square(self->problem->columns[j]) * softness / (self->threads * self->rounds);
-    const float step = (float)(softness * (1 + (self->threads - 1) * sto_min(1, sqrt(corrected))));
-    self->softness[j] = softness;
-    for (int t = 0; t < self->threads; t++) {
-        sto_cell *cell = sto_cell_at(self->workers[t].sweep.cells, self->problem->outputs, j);
-        cell->step = term.lower < term.upper ? step : 0;
-        cell->threshold = threshold;
-    }
-}
-
-static void set_free(sdca *self, int64_t j, int64_t k, double free) {
-    self->free[j * self->problem->outputs + k] = free;
-    for (int t = 0; t < self->threads; t++)
-        sto_cell_at(self->workers[t].sweep.cells, self->problem->outputs, j)->free[k] = free;
-}
-
-/* Sets new steps, keeping G, and centres the hold on the weights. Before the first steps, `free` holds G. */
-static void restep_part(void *context, int part, int parts) {
-    sdca *self = context;
-    const sto_problem *problem = self->problem;
-    const sto_span span = sto_share(problem->features + 1, part, parts);
-    for (int64_t j = span.begin; j < span.end; j++) {
-        const sto_term term = sto_term_of(&problem->penalties, j);
-        const double before = self->softness[j];
-        if (problem->columns[j].mass > 0) set_steps(self, j, term);
-        for (int64_t k = 0, at = j * problem->outputs; k < problem->outputs; k++, at++) {
-            if (problem->columns[j].mass == 0) self->weights[at] = sto_term_minimiser(term, 1, 0);
-            if (problem->columns[j].mass == 0) continue;
-            const double gradient = before > 0
-                                        ? (self->centres[at] - self->free[at]) / before -
-                                              self->stepped_l2 * sto_term_of(&self->unit, j).l2 * self->centres[at]
-                                        : self->free[at];
-            const double w = self->centres[at] = self->weights[at];
-            set_free(self, j, k, term.lower < term.upper ? w - self->softness[j] * (gradient + term.l2 * w) : w);
-        }
-    }
-}
+typedef sto_sdca sdca;
+typedef sto_sdca_worker worker;
+typedef sto_sdca_tally tally;
 
 static void sweep_part(void *context, int part, int parts) {
     sdca *self = context;
@@ -159,31 +39,33 @@ static void count_weight(tally *sums, sto_term term, double w, double pull, bool
     }
 }
 
-/* Adds up the threads' changes, and moves the centres. */
+/* Adds up the threads' changes to one feature, and moves its centres. */
+static void merge_feature(sdca *self, int64_t j, tally *sums) {
+    const sto_problem *problem = self->problem;
+    const sto_cell *cell = sto_sdca_cell(self, 0, j);
+    const sto_term term = sto_term_of(&problem->penalties, j);
+    const double softness = self->softness[j], held = 1 - softness * term.l2, counted = softness / cell->step;
+    for (int64_t k = 0, at = j * problem->outputs; k < problem->outputs; k++, at++) {
+        double change = 0;
+        for (int t = 0; t < self->threads; t++) change += sto_sdca_cell(self, t, j)->free[k] - self->free[at];
+        const double free = self->free[at] + counted * change;
+        const double w = self->weights[at] =
+            sto_clamp(sto_soft_threshold(free, cell->threshold), term.lower, term.upper);
+        if (sums) count_weight(sums, term, w, (free - held * self->centres[at]) / softness, sto_is_raw(problem, j));
+
+        const double move = self->chase / self->rounds * (w - self->centres[at]);
+        self->centres[at] += move;
+        self->free[at] = free + held * move;
+        for (int t = 0; t < self->threads; t++) sto_sdca_cell(self, t, j)->free[k] = self->free[at];
+    }
+}
+
 static void merge_part(void *context, int part, int parts) {
     sdca *self = context;
-    const sto_problem *problem = self->problem;
-    const sto_span span = sto_share(problem->features + 1, part, parts);
-    const bool last = self->round == self->rounds - 1;
+    const sto_span span = sto_share(self->problem->features + 1, part, parts);
     tally sums = {0};
     for (int64_t j = span.begin; j < span.end; j++) {
-        const sto_cell *cell = sto_cell_at(self->workers[0].sweep.cells, problem->outputs, j);
-        if (cell->step == 0) continue;
-        const sto_term term = sto_term_of(&problem->penalties, j);
-        const double softness = self->softness[j], held = 1 - softness * term.l2, counted = softness / cell->step;
-        for (int64_t k = 0, at = j * problem->outputs; k < problem->outputs; k++, at++) {
-            double change = 0;
-            for (int t = 0; t < self->threads; t++)
-                change += sto_cell_at(self->workers[t].sweep.cells, problem->outputs, j)->free[k] - self->free[at];
-            const double free = self->free[at] + counted * change;
-            const double w = self->weights[at] =
-                sto_clamp(sto_soft_threshold(free, cell->threshold), term.lower, term.upper);
-            if (last)
-                count_weight(&sums, term, w, (free - held * self->centres[at]) / softness, sto_is_raw(problem, j));
-            const double move = self->chase / self->rounds * (w - self->centres[at]);
-            self->centres[at] += move;
-            set_free(self, j, k, free + held * move);
-        }
+        if (sto_sdca_cell(self, 0, j)->step > 0) merge_feature(self, j, self->round == self->rounds - 1 ? &sums : NULL);
     }
     self->workers[part].tally = sums;
 }
@@ -226,76 +108,70 @@ static tally take_stock(sdca *self) {
     total.loss /= total.probed;
     total.rows_mismatch /= total.probed;
 
-    self->curvature = sto_typical_curvature(self->problem, total.loss);
+    self->tuning.curvature = sto_typical_curvature(self->problem, total.loss);
     return total;
 }
 
-static void restep(sdca *self) {
-    self->hold = choose_hold(self);
-    sto_pool_run(self->problem->pool, self->threads, restep_part, self);
-    self->stepped_curvature = self->curvature;
-    self->stepped_l2 = self->problem->penalties.l2;
-}
-
-static void begin(sdca *self) {
-    if (self->epochs == 0 && self->warm) {
+/* A warm start takes its slopes from the weights. Weights with no column go straight to where their penalty is least.
+ */
+static void start_cold_or_warm(sdca *self) {
+    const sto_problem *problem = self->problem;
+    for (int64_t at = 0; self->warm && at < problem->features * problem->outputs; at++) {
+        const int64_t j = at / problem->outputs;
+        if (problem->columns[j].mass == 0)
+            self->weights[at] = sto_term_minimiser(sto_term_of(&problem->penalties, j), 1, 0);
+    }
+    if (self->warm)
         sto_passes_run(self->passes,
                        (sto_pass){.weights = self->weights, .slopes = self->slopes, .gradient = self->free});
-    }
-    if (self->epochs == 0) take_stock(self);
-    const double plain = self->problem->penalties.l2 > 0 ? self->curvature * mean_reach(self->problem, 0) : 3;
-    self->boldness =
-        sto_clamp(P("Q", 0.42) * sqrt(plain), 0.6, 2) / self->chase / sqrt(sto_max(self->threads / 2.0, 1));
-    restep(self);
-}
-
-/* Too much hold leaves the weights lagging behind the slopes, which shows in where the gap lies. Under L1 alone most of
- * the gap lies with the weights in any case. */
-static void retune(sdca *self, int64_t epoch, tally found) {
-    const double lag = (found.weights_mismatch + found.overshoot * found.lasso) / found.rows_mismatch;
-    const double usual = self->problem->penalties.l2 > 0 ? 2 : P("L", 300);
-    const bool lagging = self->preconditioned && epoch > 2 && lag > 3 * usual && self->boldness < 8;
-    if (lagging) self->boldness *= sto_min(pow(lag / usual, P("A", 0.2)), 2);
-    const bool noisy =
-        self->preconditioned && sto_loss_has_kink(&self->problem->loss) && lag < 0.03 && self->boldness > P("N", 0.15);
-    if (noisy) self->boldness /= P("F", 1.4);
-    if (lagging || noisy || fabs(log(self->curvature / self->stepped_curvature)) > 1) restep(self);
+    if (!self->warm) sto_guess_intercepts(problem, self->weights);
+    take_stock(self);
 }
 
 /* Kinks make progress slow and uneven, but Newton's method does no better on them, so they are given longer. */
-static bool has_stalled(sdca *self, int64_t epoch, double excess) {
-    const bool kinked = sto_loss_has_kink(&self->problem->loss) || self->problem->penalties.l2 == 0;
-    const int64_t window = kinked ? sto_imax(40, epoch / 2) : 10;
-    if (epoch <= 3 || excess < self->record / 2) {
-        self->record = excess;
-        self->record_epoch = epoch;
+static bool has_stalled(sdca *self, double epoch, double excess) {
+    sto_sdca_tuning *tuning = &self->tuning;
+    if (epoch <= 3 || excess < tuning->record / 2) {
+        tuning->record = excess;
+        tuning->record_epoch = epoch;
     }
-    return epoch - self->record_epoch > window || !isfinite(excess);
+    const bool kinked = sto_loss_has_kink(&self->problem->loss) || self->problem->penalties.l2 == 0;
+    return epoch - tuning->record_epoch > (kinked ? sto_max(40, epoch / 2) : 10) || !isfinite(excess);
 }
 
 static sto_status run_epoch(sto_solver *solver, int64_t epoch, sto_offer *offer,
                             __attribute__((unused)) sto_error *error) {
     sdca *self = (sdca *)solver;
-    offer->weights = self->weights;
-    if (epoch == 1) begin(self);
-
-    self->epochs++;
-    for (self->round = 0; self->round < self->rounds; self->round++) {
-
+    if (self->epochs++ == 0) start_cold_or_warm(self);
+    if (epoch == 1) sto_sdca_tune(self);
+    for (self->round = 0; self->round < self->rounds && !sto_watch_cancelled(self->problem->watch); self->round++) {
         sto_pool_run(self->problem->pool, self->threads, sweep_part, self);
         sto_pool_run(self->problem->pool, self->threads, merge_part, self);
     }
     const tally found = take_stock(self);
+    const double weights_gap = found.weights_mismatch + found.overshoot * found.lasso;
+    offer->weights = self->weights;
     offer->objective = found.loss + found.penalty;
-    offer->excess = found.rows_mismatch + found.weights_mismatch + found.overshoot * found.lasso;
-    retune(self, epoch, found);
-    if (getenv("V"))
-        fprintf(stderr, "%d t=%.3f F=%.6g rows=%.2e pen=%.2e Q=%.2f\n", (int)epoch,
-                sto_watch_seconds(self->problem->watch), offer->objective, found.rows_mismatch / offer->objective,
-                (offer->excess - found.rows_mismatch) / offer->objective, self->boldness);
-
-    offer->stalled = self->preconditioned && has_stalled(self, epoch, offer->excess);
+    offer->excess = found.rows_mismatch + weights_gap;
+    offer->stalled = self->preconditioned && has_stalled(self, (double)epoch, offer->excess);
+    if (!sto_watch_cancelled(self->problem->watch)) sto_sdca_retune(self, epoch, weights_gap, found.rows_mismatch);
     return STO_OK;
+}
+
+static void keep(sto_solver *solver, sto_keeper *keeper) {
+    sdca *self = (sdca *)solver;
+    const sto_problem *problem = self->problem;
+    const size_t cell_bytes = (size_t)(problem->features + 1) * sto_cell_size(problem->outputs);
+    self->epochs = sto_keep_count(keeper, self->epochs, INT64_MAX / 2);
+    STO_KEEP(keeper, self->tuning);
+    STO_KEEP_ARRAY(keeper, self->slopes, sto_score_count(problem));
+    STO_KEEP_ARRAY(keeper, self->softness, problem->features + 1);
+    STO_KEEP_ARRAY(keeper, self->weights, sto_weight_count(problem));
+    STO_KEEP_ARRAY(keeper, self->free, sto_weight_count(problem));
+    STO_KEEP_ARRAY(keeper, self->centres, sto_weight_count(problem));
+    sto_keep_bytes(keeper, self->workers[0].sweep.cells, cell_bytes);
+    for (int t = 1; keeper->loading && t < self->threads; t++)
+        memcpy(self->workers[t].sweep.cells, self->workers[0].sweep.cells, cell_bytes);
 }
 
 static void write_dual(sto_solver *solver, double *slopes) {
@@ -307,9 +183,9 @@ static void write_dual(sto_solver *solver, double *slopes) {
 static void plan_threads(sdca *self) {
     const sto_problem *problem = self->problem;
     const double entries = (double)problem->entries, features = (double)problem->features + 1;
-    self->threads = (int)sto_imin(MOST_THREADS, sto_pool_parts(problem->pool, entries, 2e5 + 4 * features));
+    self->threads = (int)sto_imin(STO_SDCA_THREADS, sto_pool_parts(problem->pool, entries, 2e5 + 4 * features));
     if (entries < 200 * features) self->threads = (int)sto_imin(self->threads, 2);
-    self->rounds = (int)sto_clamp(entries / self->threads / (2e4 + P("RD", 6) * features), 1, MOST_ROUNDS);
+    self->rounds = (int)sto_clamp(entries / self->threads / (2e4 + 6 * features), 1, MOST_ROUNDS);
     self->chase = sto_min(2, sqrt(self->rounds));
 }
 
@@ -319,7 +195,7 @@ static sto_status make(const sto_solver_setup *setup, bool preconditioned, sto_s
     sto_arena *arena = setup->arena;
     sdca *self = STO_NEW(arena, sdca, 1);
     if (!self) return STO_OUT_OF_MEMORY(error);
-    *self = (sdca){.base = {.name = "sdca", .epoch = run_epoch, .dual = write_dual, .resumes = true},
+    *self = (sdca){.base = {.name = "sdca", .epoch = run_epoch, .dual = write_dual, .keep = keep, .resumes = true},
                    .problem = problem,
                    .passes = setup->passes,
                    .kernels = STO_PICK_ISA(sto_sweep_kernels),
@@ -328,13 +204,13 @@ static sto_status make(const sto_solver_setup *setup, bool preconditioned, sto_s
                    .threads = 1,
                    .rounds = 1,
                    .chase = 1,
-                   .unit = problem->penalties,
+
                    .slopes = STO_NEW(arena, double, sto_score_count(problem)),
                    .softness = STO_NEW(arena, double, problem->features + 1),
                    .weights = STO_NEW(arena, double, size),
                    .free = STO_NEW(arena, double, size),
                    .centres = STO_NEW(arena, double, size)};
-    self->unit.l2 = 1;
+
     if (preconditioned) plan_threads(self);
     for (int t = 0; t < self->threads; t++) {
         worker *own = &self->workers[t];
@@ -349,7 +225,7 @@ static sto_status make(const sto_solver_setup *setup, bool preconditioned, sto_s
     }
     if (arena->failed) return STO_OUT_OF_MEMORY(error);
     memcpy(self->weights, setup->start, (size_t)size * sizeof *self->weights);
-    if (!setup->warm) sto_guess_intercepts(problem, self->weights);
+
     *solver = &self->base;
     return STO_OK;
 }

@@ -1,0 +1,69 @@
+#include "linear/assemble.h"
+
+#include "base/error.h"
+
+void sto_write_part(const sto_training *training, int64_t part, const double *weights, sto_model *model) {
+    const int64_t features = training->problem.features, outputs = training->problem.outputs;
+    const double *intercepts = weights + features * outputs;
+    double level = 0; /* softmax is blind to a shift of all its intercepts, so they are made to sum to zero */
+    for (int64_t k = 0; outputs > 1 && k < outputs; k++) level += intercepts[k] / (double)outputs;
+    for (int64_t o = 0; o < training->outputs; o++) {
+        const sto_output_source source = training->sources[o];
+        if (source.part != part) continue;
+        for (int64_t j = 0; j < features; j++) {
+            model->coef[o * features + j] = source.factor * weights[j * outputs + source.output] + 0.0; /* not -0 */
+        }
+        model->intercept[o] = source.factor * (intercepts[source.output] - level) + 0.0;
+    }
+}
+
+/* Which output of an earlier model, times what, stands for output `o`. Classes go by value, and may be new. */
+static sto_output_source earlier_output(const sto_training *training, const sto_model_info *earlier, int64_t o) {
+    if (earlier->outputs == training->outputs) return (sto_output_source){0, o, 1};
+    const double value = training->classes.values[training->outputs == 1 ? 1 : o];
+    const int64_t k = sto_class_index((sto_classes){earlier->classes, earlier->class_values}, value);
+    if (k < 0) return (sto_output_source){0, 0, 0};
+    return earlier->outputs == 1 ? (sto_output_source){0, 0, k ? 0.5 : -0.5} : (sto_output_source){0, k, 1};
+}
+
+void sto_read_part(const sto_training *training, int64_t part, const sto_model_info *earlier, double *weights) {
+    const int64_t features = training->problem.features, outputs = training->problem.outputs;
+    const double copies = training->present == 2 && training->outputs > 1 ? 2 : 1;
+    for (int64_t o = 0; o < training->outputs; o++) {
+        const sto_output_source to = training->sources[o], from = earlier_output(training, earlier, o);
+        if (to.part != part) continue;
+        const double factor = from.factor / (copies * to.factor);
+        for (int64_t j = 0; j < earlier->features; j++) {
+            weights[j * outputs + to.output] += factor * earlier->coef[from.output * earlier->features + j];
+        }
+        weights[features * outputs + to.output] += factor * earlier->intercept[from.output];
+    }
+}
+
+sto_status sto_check_start(const sto_training *training, const sto_model *start, sto_error *error) {
+    if (!start) return STO_OK;
+    const sto_model_info *info = &start->info;
+    const bool alike = info->classes ? training->classes.count > 0 : info->outputs == training->outputs;
+    if (!alike || info->features > training->problem.features) {
+        return STO_FAIL(error, STO_ERROR_SETTING,
+                        "the starting model has %lld outputs and %lld features, but the data has %lld and %lld",
+                        (long long)info->outputs, (long long)info->features, (long long)training->outputs,
+                        (long long)training->problem.features);
+    }
+    return STO_OK;
+}
+
+sto_status sto_blank_model(const sto_training *training, sto_penalty penalty, sto_model **model, sto_error *error) {
+    const sto_model_info info = {.features = training->problem.features,
+                                 .outputs = training->outputs,
+                                 .classes = training->classes.count,
+                                 .class_values = training->classes.values,
+                                 .penalty = penalty,
+                                 .step = NAN,
+                                 .rows = training->data->subset ? training->data->subset_size : training->data->x.rows};
+    STO_TRY(sto_model_new(&info, training->problem.settings, model, error));
+    for (int64_t o = 0; o < training->outputs; o++) {
+        if (training->sources[o].part < 0) (*model)->intercept[o] = training->sources[o].factor;
+    }
+    return STO_OK;
+}

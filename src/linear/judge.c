@@ -1,0 +1,107 @@
+#include "linear/judge.h"
+
+#include "base/error.h"
+#include "linear/certificate.h"
+#include "linear/newton/repair.h"
+
+enum { MOST_REPAIRS = 3 };
+
+sto_judge sto_judge_new(const sto_problem *problem, sto_arena *arena) {
+    return (sto_judge){.problem = problem,
+                       .passes = sto_passes_new(problem, arena),
+                       .best = STO_NEW(arena, double, sto_weight_count(problem)),
+                       .gradient = STO_NEW(arena, double, sto_weight_count(problem)),
+                       .scores = STO_NEW(arena, double, sto_score_count(problem)),
+                       .slopes = STO_NEW(arena, double, sto_score_count(problem)),
+                       .scratch = STO_NEW(arena, double, 2 * problem->outputs)};
+}
+
+void sto_judge_begin(sto_judge *judge, double tol) {
+    judge->tol = tol;
+    judge->verdict =
+        (sto_verdict){.objective = INFINITY, .lower_bound = -INFINITY, .estimate = INFINITY, .looseness = 1};
+}
+
+double sto_judge_excess(const sto_judge *judge) {
+    const sto_verdict *verdict = &judge->verdict;
+    return sto_min(sto_max(verdict->objective - verdict->lower_bound, 0), verdict->estimate) + verdict->rounding;
+}
+
+bool sto_judge_satisfied(const sto_judge *judge) {
+    return sto_relative_gap(judge->verdict.objective, sto_judge_excess(judge)) <= judge->tol;
+}
+
+/* Of two points that rounding cannot tell apart, the later has had more refinement. */
+static void keep_if_better(sto_judge *self, const sto_offer *offer) {
+    if (!(offer->objective <= self->verdict.objective + self->verdict.rounding)) return;
+    self->verdict.objective = offer->objective;
+    memmove(self->best, offer->weights, (size_t)sto_weight_count(self->problem) * sizeof *self->best);
+}
+
+/* Runs a pass, and has it score the offer too if that is still to do. */
+static void run_scoring(sto_judge *self, sto_offer *offer, sto_pass pass) {
+    if (offer->scores) {
+        sto_passes_run(self->passes, pass);
+        return;
+    }
+    pass.weights = offer->weights;
+    offer->scores = pass.scores = self->scores;
+    offer->objective = sto_passes_run(self->passes, pass).exact + sto_penalty_value(self->problem, offer->weights);
+}
+
+void sto_judge_score(sto_judge *judge, sto_offer *offer) {
+    if (!offer->scores) run_scoring(judge, offer, (sto_pass){0});
+    keep_if_better(judge, offer);
+}
+
+/* Returns the offer's own gap. */
+static double raise_lower_bound(sto_judge *self, const sto_offer *offer, sto_dual_point dual) {
+    sto_verdict *verdict = &self->verdict;
+    if (sto_watch_cancelled(self->problem->watch) || !isfinite(offer->objective)) return NAN;
+    const double gap = sto_duality_gap(self->problem, offer->weights, offer->scores, dual);
+    verdict->lower_bound = fmax(verdict->lower_bound, offer->objective - gap);
+    if (offer->objective <= 2 * verdict->objective) {
+        verdict->rounding = sto_rounding_error(self->problem, offer->weights, dual.slopes, offer->objective);
+    }
+    keep_if_better(self, offer);
+    return gap;
+}
+
+static double try_own_slopes(sto_judge *self, sto_offer *offer) {
+    sto_make_dual_feasible(self->problem, self->slopes, self->scratch);
+    run_scoring(self, offer, (sto_pass){.dual = self->slopes, .gradient = self->gradient});
+    return raise_lower_bound(self, offer, (sto_dual_point){.slopes = self->slopes, .gradient = self->gradient});
+}
+
+static void fetch_slopes(sto_judge *self, sto_solver *solver, sto_offer *offer) {
+    if (solver && solver->dual) {
+        solver->dual(solver, self->slopes);
+    } else {
+        /* A pass without weights only reads the scores. */
+        run_scoring(self, offer, (sto_pass){.scores = (double *)offer->scores, .slopes = self->slopes});
+    }
+}
+
+static bool raw_columns_dominate(const sto_judge *self, const sto_offer *offer, double gap) {
+    const sto_dual_point rest = {.slopes = self->slopes, .gradient = self->gradient, .skip_raw = true};
+    return gap >= 2 * sto_duality_gap(self->problem, offer->weights, offer->scores, rest);
+}
+
+sto_status sto_judge_certify(sto_judge *judge, sto_solver *solver, sto_offer *offer, sto_error *error) {
+    const sto_problem *problem = judge->problem;
+    const bool repairable = isfinite(problem->raw_above) && !problem->settings->constraint;
+    const sto_dual_point at_hand = {.slopes = offer->slopes, .gradient = offer->gradient, .at_scores = true};
+    double gap = at_hand.gradient && !problem->penalties.intercept ? raise_lower_bound(judge, offer, at_hand) : NAN;
+    if (isnan(gap) || (repairable && !sto_judge_satisfied(judge))) {
+        fetch_slopes(judge, solver, offer);
+        gap = try_own_slopes(judge, offer);
+    }
+    for (int repair = 0; repairable && repair < MOST_REPAIRS; repair++) {
+        if (sto_judge_satisfied(judge) || isnan(gap) || !raw_columns_dominate(judge, offer, gap)) break;
+        STO_TRY(sto_repair_dual(problem, judge->passes, offer->weights, judge->gradient, judge->slopes, error));
+        gap = try_own_slopes(judge, offer);
+    }
+    double *looseness = &judge->verdict.looseness;
+    if (offer->excess > 0 && gap > 0) *looseness = sto_clamp(gap / offer->excess, 1, 10 * *looseness);
+    return STO_OK;
+}

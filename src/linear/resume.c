@@ -1,0 +1,72 @@
+#include "linear/resume.h"
+
+#include "base/error.h"
+#include "base/random.h"
+#include "linear/model.h"
+
+/* Raise this whenever what a solver keeps changes. */
+enum { STATE_LAYOUT = 1 };
+
+static uint64_t mix_numbers(uint64_t hash, const double *numbers, int64_t count) {
+    for (int64_t i = 0; numbers && i < count; i++) {
+        uint64_t bits;
+        memcpy(&bits, &numbers[i], sizeof bits);
+        hash = sto_random(hash, bits);
+    }
+    return hash;
+}
+
+static uint64_t mix_text(uint64_t hash, const char *text) {
+    while (text && *text) hash = sto_random(hash, (uint64_t)*text++);
+    return hash;
+}
+
+/* Every setting that the caller gave and that shapes the iterates. */
+static uint64_t mix_settings(uint64_t hash, const sto_settings *settings) {
+    static const char *const free_to_change[] = {"epochs", "tol", "threads", "keep_state", "resume", "on_disk"};
+    const sto_setting_info *info;
+    for (int64_t i = 0; (info = sto_setting_at(i)); i++) {
+        sto_setting_value value = {0};
+        sto_settings_get(settings, info->name, &value, NULL);
+        bool counts = value.given && info->scope & STO_FOR_FIT && strcmp(info->name, "penalty_scales") != 0;
+        for (size_t f = 0; f < sizeof free_to_change / sizeof *free_to_change; f++)
+            counts &= strcmp(info->name, free_to_change[f]) != 0;
+        if (!counts) continue;
+        const uint64_t named = mix_text(mix_text(0, info->name), value.text);
+        hash +=
+            mix_numbers(mix_numbers(named, &value.number, info->kind < STO_SETTING_CHOICE), value.array, value.count);
+    }
+    return hash;
+}
+
+sto_stamp sto_stamp_of(const sto_training *training) {
+    const sto_problem *problem = &training->problem;
+    const sto_data *data = training->data;
+    const double shape[] = {(double)problem->rows.count, (double)problem->features, (double)problem->entries,
+                            (double)problem->penalties.scales.count};
+    uint64_t hash = mix_numbers(mix_settings(0, problem->settings), shape, sizeof shape / sizeof *shape);
+    hash = mix_numbers(hash, data->y, data->x.rows * sto_target_count(data));
+    hash = mix_numbers(hash, data->weights, data->x.rows);
+    hash = mix_numbers(hash, problem->offsets, problem->rows.count);
+
+    /* Column statistics vary with the thread count, so changed entries show here: the state is then set aside. */
+    uint64_t machine = mix_text(mix_text(STATE_LAYOUT, STO_VERSION), sto_instruction_set());
+    for (int64_t j = 0; j < problem->features; j++) machine = mix_numbers(machine, &problem->columns[j].variance, 1);
+    return (sto_stamp){hash,
+                       sto_random(machine, (uint64_t)(2 * sto_pool_size(problem->pool) + problem->settings->on_disk))};
+}
+
+sto_status sto_open_state(const sto_settings *settings, sto_stamp stamp, sto_keeper *keeper, sto_error *error) {
+    *keeper = (sto_keeper){0};
+    if (!settings->resume) return STO_OK;
+    if (!settings->start) return STO_FAIL(error, STO_ERROR_SETTING, "resume needs a starting model");
+    *keeper = (sto_keeper){.loading = true, .bytes = settings->start->state.bytes, .room = settings->start->state.size};
+    sto_stamp saved = stamp;
+    STO_KEEP(keeper, saved);
+    if (saved.problem != stamp.problem) {
+        return STO_FAIL(error, STO_ERROR_SETTING,
+                        "the checkpoint is of other data or settings: repeat them, or use it only as a starting model");
+    }
+    keeper->loading = !keeper->failed && saved.machine == stamp.machine;
+    return STO_OK;
+}
