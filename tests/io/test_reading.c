@@ -111,7 +111,7 @@ TEST(a_row_is_delivered_before_the_next_is_asked_for) {
 TEST(a_stream_grows_its_schema_and_delivers_every_row) {
     memory pipe = memory_of("n,c,y\n2,a,p\n,b,q\n3,a,\n", 6);
     const sto_source source = {"pipe", read_memory, &pipe};
-    sto_settings *settings = settings_of("label=y");
+    sto_settings *settings = settings_of("label=y hash_bits=0");
     sto_reader *reader;
     assert_ok(sto_reader_new(&source, 1, settings, NULL, STO_READ_STREAM, &reader, &error));
     page out = {0};

@@ -125,6 +125,13 @@ TEST(a_model_matches_columns_by_name) {
     sto_model_free(model);
 }
 
+TEST(another_programs_spelling_of_a_category_is_found) {
+    sto_model *model = model_of("b,c,k,y\nTrue,,1.0,0\nFalse,x,2,1\n", "label=y categorical=k");
+    check_blocks(&(example){"b,c,k\nTRUE,NA,1\nfalse,X,2.0\n", "", " b=True c= k=1.0; b=False k=2; unseen 1"}, 1,
+                 model);
+    sto_model_free(model);
+}
+
 TEST(a_lone_text_column_keeps_its_commas) {
     sto_model *model = model_of("ham\tsee you, soon\nspam\twin cash now\nham\tsee you at home\n", "label=1");
     check_blocks(&(example){"win, now\nsoon\n", "", " column2=now column2=win; column2=soon;"}, 1, model);
@@ -155,6 +162,7 @@ int main(void) {
         cmocka_unit_test(columns_become_features),
         cmocka_unit_test(bad_tables_name_the_line_and_cause),
         cmocka_unit_test(a_model_matches_columns_by_name),
+        cmocka_unit_test(another_programs_spelling_of_a_category_is_found),
         cmocka_unit_test(a_lone_text_column_keeps_its_commas),
         cmocka_unit_test(the_summary_tells_what_each_column_became),
     };

@@ -16,7 +16,7 @@ static bool take_decoration(sto_text *text) {
     const bool bracketed = sto_take_prefix(&inside, "(") && sto_take_suffix(&inside, ")");
     if (bracketed) *text = inside;
     bool negative = bracketed || take_minus(text);
-    if (!negative) sto_take_prefix(text, "+");
+    if (!negative && !sto_take_prefix(text, "+")) negative = sto_take_suffix(text, "-");
     if (take_any(text, currencies, sto_take_prefix) || take_any(text, currencies, sto_take_suffix)) {
         *text = sto_trim(*text);
         negative = negative || take_minus(text);
@@ -66,4 +66,34 @@ bool sto_is_not_finite(sto_text text) {
     static const char *const words[] = {"nan", "inf", "infinity", NULL};
     if (!sto_take_prefix(&text, "-")) sto_take_prefix(&text, "+");
     return sto_is_one_of(text, words);
+}
+
+static int32_t find_in_family(const sto_dictionary *keys, sto_key key, const char *const *family) {
+    const char *const *member = family;
+    while (*member && !sto_text_equal(key.name, sto_text_of(*member))) member++;
+    int32_t id = -1;
+    for (; *member && *family && id < 0; family++)
+        id = sto_dictionary_find(keys, (sto_key){key.group, sto_text_of(*family)});
+    return id;
+}
+
+static int32_t find_whole_number(const sto_dictionary *keys, sto_key key) {
+    char longer[LONGEST_SPELLING + 2];
+    const int64_t length = sto_length(key.name);
+    double value;
+    if (length > LONGEST_SPELLING || !sto_plain_number(key.name, '.', &value)) return -1;
+    if (sto_take_suffix(&key.name, ".0")) return sto_dictionary_find(keys, key);
+    memcpy(longer, key.name.begin, (size_t)length);
+    longer[length] = '.';
+    longer[length + 1] = '0';
+    return sto_dictionary_find(keys, (sto_key){key.group, {longer, longer + length + 2}});
+}
+
+int32_t sto_find_respelled(const sto_dictionary *keys, sto_key key) {
+    static const char *const families[][10] = {{"true", "True", "TRUE"},
+                                               {"false", "False", "FALSE"},
+                                               {"", "NA", "NaN", "nan", "null", "NULL", "<NA>", "#N/A", "\\N"}};
+    int32_t id = find_whole_number(keys, key);
+    for (int i = 0; i < 3 && id < 0; i++) id = find_in_family(keys, key, families[i]);
+    return id;
 }

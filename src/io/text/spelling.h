@@ -3,7 +3,7 @@
 #define STO_IO_TEXT_SPELLING_H
 
 #include "base/number.h"
-#include "io/text/text.h"
+#include "io/text/dictionary.h"
 
 /* Both are in the order of their setting's choices, and are stored in models. */
 typedef enum sto_decimal { STO_DECIMAL_UNKNOWN, STO_DECIMAL_POINT, STO_DECIMAL_COMMA } sto_decimal;
@@ -20,11 +20,15 @@ static inline bool sto_plain_number(sto_text text, char point, double *value) {
     return !sto_is_empty(text) && sto_scan_number(text.begin, text.end, point, value) == text.end;
 }
 
-/* Also takes groups of thousands, a currency sign, a percentage, and brackets for a minus. */
+/* Also takes groups of thousands, a currency sign, a percentage, and a minus that is brackets or comes last. */
 bool sto_spelled_number(sto_text text, char point, double *value);
 
 /* An empty cell, NA, NaN, ?, null and the like, in any letter case. */
 bool sto_is_missing(sto_text text);
+
+/* Finds a key that another program would have written for the same value: True for TRUE, NA for an empty cell, or
+ * 3.0 for 3. Returns -1 if there is none. */
+int32_t sto_find_respelled(const sto_dictionary *keys, sto_key key);
 
 /* NaN or infinity, in any spelling. */
 bool sto_is_not_finite(sto_text text);

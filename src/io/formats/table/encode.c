@@ -174,7 +174,13 @@ static void remember(row_state *row, const field *f) {
 
 static inline sto_status encode_category(sto_encoder *encoder, const field *f) {
     char buffer[STO_LONGEST_NAME];
-    return sto_emit_key(encoder, (sto_key){f->column, sto_cell_value(f->cell, buffer, sizeof buffer)}, 1);
+    const sto_key key = {f->column, sto_cell_value(f->cell, buffer, sizeof buffer)};
+    const int64_t unseen = encoder->unseen;
+    STO_TRY(sto_emit_key(encoder, key, 1));
+    const int32_t id = encoder->unseen > unseen ? sto_find_respelled(&encoder->plan->schema->keys, key) : -1;
+    if (id < 0) return STO_OK;
+    encoder->unseen = unseen;
+    return sto_emit(encoder, id, 1);
 }
 
 static inline sto_status encode_field(row_state *row, const field *f) {
