@@ -32,13 +32,15 @@ STO_INLINE void add_scaled(int64_t count, double scale, const double *restrict s
     for (int64_t k = 0; k < count; k++) target[k] += scale * source[k];
 }
 
-STO_INLINE void score_tile(sto_format format, const sto_row *x, const double *w, int64_t pitch, int width, double *z,
-                           int64_t outputs) {
+/* `later` rows are fetched at the pace that these are read, which keeps memory busy without stalling on it. */
+STO_INLINE void score_tile(sto_format format, const sto_row *x, const sto_row *later, const double *w, int64_t pitch,
+                           int width, double *z, int64_t outputs) {
     lanes sums[TILE][WIDE] = {0};
     int64_t j = 0;
     for (; j + LANES <= x->count; j += LANES) {
         for (int r = 0; r < TILE; r++) {
             const lanes values = load_values(format, x[r], j);
+            __builtin_prefetch((const char *)later[r].values + j * sto_value_bytes(format), 0, 2);
             for (int k = 0; k < width; k++) sums[r][k] += values * load(w + k * pitch + j);
         }
     }
@@ -72,14 +74,17 @@ STO_INLINE void add_tile(sto_format format, const sto_row *x, const double *cons
 
 STO_INLINE void scores_by_output_as(sto_format format, const sto_rows *rows, sto_span span, const double *w,
                                     int64_t outputs, int64_t pitch, double *z) {
+    const int64_t lead = span.end - span.begin >= TILE ? TILE + 2048 / (rows->x.columns + 1) : 0;
     int64_t i = span.begin;
     for (; sto_is_dense(format) && i + TILE <= span.end; i += TILE, z += TILE * outputs) {
-        sto_row x[TILE];
-        for (int r = 0; r < TILE; r++) x[r] = sto_row_at(format, rows, i + r);
-        for (int r = 0; r < TILE; r++) prefetch_ahead(format, rows, i + r, rows->count);
+        sto_row x[TILE], later[TILE];
+        for (int r = 0; r < TILE; r++) {
+            x[r] = sto_row_at(format, rows, i + r);
+            later[r] = sto_row_at(format, rows, sto_imin(i + r + lead, rows->count - 1));
+        }
         int64_t k = 0;
-        for (; k + WIDE <= outputs; k += WIDE) score_tile(format, x, w + k * pitch, pitch, WIDE, z + k, outputs);
-        for (; k < outputs; k++) score_tile(format, x, w + k * pitch, pitch, 1, z + k, outputs);
+        for (; k + WIDE <= outputs; k += WIDE) score_tile(format, x, later, w + k * pitch, pitch, WIDE, z + k, outputs);
+        for (; k < outputs; k++) score_tile(format, x, later, w + k * pitch, pitch, 1, z + k, outputs);
     }
     for (; i < span.end; i++, z += outputs) {
         if (span.end - span.begin > 1) prefetch_ahead(format, rows, i, rows->count);

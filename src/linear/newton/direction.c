@@ -126,7 +126,9 @@ static sto_hessian_plan plan_hessian(sto_director *self, const sto_local *local,
         plan.count = (int64_t)sto_min((double)local->count, most);
     }
     const double size = (double)plan.count, per_row = outputs * row_cost(local, plan.count);
-    const double sample = sto_clamp(budget / 2 / per_row, ldexp(8 * size, effort), ldexp(1000 * size, effort));
+    const double sample =
+        sto_clamp(budget / 2 / per_row, ldexp((self->steps == 1 ? 4 : 8) * size, effort),
+                  ldexp(1000 * size, effort));
     plan.sample = sample < rows * (plan.coupled ? outputs : 1) ? sample : 0;
     plan.narrow = plan.sample && plan.count > FEW_UNKNOWNS && self->effort < 2;
     *passes = (sto_min(sample, rows) * per_row + (plan.coupled ? factor_cost(unknowns) : outputs * factor_cost(size))) /
@@ -137,7 +139,8 @@ static sto_hessian_plan plan_hessian(sto_director *self, const sto_local *local,
 static bool same_plan(const sto_director *self, const sto_local *local, sto_hessian_plan plan) {
     const sto_hessian *hessian = &self->hessian;
     return self->built && plan.count == hessian->plan.count && plan.coupled == hessian->plan.coupled &&
-           (hessian->plan.sample == 0 || plan.sample == hessian->plan.sample) &&
+           (hessian->plan.sample == 0 ||
+            (plan.sample > 0 && plan.sample < 3 * hessian->plan.sample && self->effort == self->built_effort)) &&
            (plan.count < local->count ||
             memcmp(hessian->features, local->chosen, (size_t)local->count * sizeof(int64_t)) == 0);
 }
@@ -150,15 +153,18 @@ static sto_status refresh_hessian(sto_director *self, const sto_local *local, do
     const bool whole = plan.coupled && !plan.sample;
     const bool piecewise = local->problem->loss.family == STO_PIECEWISE,
                cheap = passes * pass_cost(local->problem) < 3e6;
-    const double allowed =
-        whole && (self->want_exact || piecewise || cheap) ? 0 : ldexp(sto_min(0.1 * passes, 0.4), -self->effort);
-    const bool paid_for = self->could_be_exact || 2 * (double)(self->steps - self->built_at) >= passes;
+    const double allowed = whole && (self->want_exact || piecewise || cheap)
+                               ? 0
+                               : ldexp(sto_min(0.1 * passes, 0.5), -self->effort);
+    const bool paid_for =
+        self->could_be_exact || drift > 1 || 2 * (double)(self->steps - self->built_at) >= passes;
     *renewed =
-        !same_plan(self, local, plan) || (drift > allowed && paid_for) || (self->want_exact && !piecewise && whole);
+        !same_plan(self, local, plan) || (drift > allowed && paid_for) ;
     if (*renewed) {
         STO_TRY(sto_hessian_build(&self->hessian, local, plan, error));
         survey_curvature(self, local, true);
         self->built_at = self->steps;
+        self->built_effort = self->effort;
     }
     self->built = true;
     self->exact = self->hessian.plan.coupled && !self->hessian.plan.sample && (*renewed || drift == 0);
@@ -187,7 +193,8 @@ static sto_status smooth_step(sto_director *self, const sto_local *local, double
         survey_curvature(self, local, true);
         self->built = false;
     }
-    self->factored_damping = local->damping;
+    sto_secants_shift(&self->secants, problem, problem->penalties.l2 - self->factored_l2);
+self->factored_damping = local->damping;
     self->factored_l2 = problem->penalties.l2;
     if (self->method == STO_BY_WOODBURY) self->exact = true;
     if (self->exact || (renewed && drift > 0.2)) sto_secants_clear(&self->secants);
@@ -239,6 +246,7 @@ sto_status sto_director_step(sto_director *director, sto_local *local, double *s
 void sto_director_keep(sto_director *director, sto_local *local, sto_keeper *keeper) {
     const sto_problem *problem = local->problem;
     director->effort = (int)sto_keep_count(keeper, director->effort, STO_MOST_EFFORT);
+    director->built_effort = (int)sto_keep_count(keeper, director->built_effort, STO_MOST_EFFORT);
     director->want_exact = sto_keep_count(keeper, director->want_exact, 1);
     director->exact = sto_keep_count(keeper, director->exact, 1);
     director->steps = sto_keep_count(keeper, director->steps, INT64_MAX / 2);

@@ -34,6 +34,7 @@ typedef struct sto_director {
     double *totals;
     float *curvatures; /* those that the Hessian was built from */
     double factored_damping, factored_l2;
+    int built_effort;
     bool built;
 } sto_director;
 

@@ -9,6 +9,7 @@
 #include "linear/newton/separation.h"
 #include "linear/newton/smoothing.h"
 
+
 typedef struct point {
     double *weights, *scores, *slopes, *gradient;
     sto_loss_sums loss;
@@ -81,7 +82,8 @@ static double choose_length(newton *self) {
     const double longest = sto_penalties_kink(&self->problem->penalties) || self->director.single_sweep ? 1 : 8;
     if (self->decrement <= self->rounding && gain >= -4 * self->rounding) return 1;
     if (!(first < 0)) return 0;
-    if (gain >= (self->smoothing.anchors ? 0.4 : 0.15) * self->decrement && (longest == 1 || last >= 0.5 * first))
+    if (gain >= (self->smoothing.anchors ? 0.4 : 0.15) * self->decrement &&
+        (longest == 1 || last >= 0.5 * first))
         return 1;
 
     const sto_line line = {&self->local,      self->step, self->now.scores, self->trial.scores, self->smoothing.anchors,
@@ -229,8 +231,7 @@ static sto_status begin(newton *self, sto_error *error) {
     const sto_problem *problem = self->problem;
     self->has_unpenalised = has_unpenalised(problem);
     self->pace = (pace){.record = INFINITY, .record_objective = INFINITY, .checkpoint = INFINITY};
-    self->director.want_exact = self->tol == 0;
-    sto_secants_clear(&self->director.secants);
+    self->director.want_exact |= self->tol == 0;
     if (!self->evaluated) evaluate(self, &self->now, true);
     self->evaluated = true;
     self->now.penalty = sto_penalty_value(problem, self->now.weights);

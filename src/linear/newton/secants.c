@@ -22,6 +22,17 @@ void sto_secants_add(sto_secants *secants, const sto_local *before, const double
     if (!(secants->products[slot] > 0)) sto_secants_clear(secants);
 }
 
+void sto_secants_shift(sto_secants *secants, const sto_problem *problem, double rise) {
+    sto_penalties added = problem->penalties;
+    added.l2 = rise;
+    for (int64_t slot = 0; rise != 0 && slot < sto_imin(secants->count, secants->capacity); slot++) {
+        double *step = secants->steps + slot * secants->size, *change = secants->changes + slot * secants->size;
+        for (int64_t at = 0; at < secants->size; at++) change[at] += sto_term_of(&added, at / problem->outputs).l2 * step[at];
+        secants->products[slot] = sto_inner(step, change, secants->size);
+        if (!(secants->products[slot] > 0)) sto_secants_clear(secants);
+    }
+}
+
 /* The multiple of the inverse that best explains the last step. */
 static double scale_of_inverse(const sto_secants *secants, sto_inverse inverse, void *context, const sto_local *local) {
     const int64_t slot = (secants->count - 1) % secants->capacity;

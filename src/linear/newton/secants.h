@@ -19,6 +19,9 @@ static inline void sto_secants_clear(sto_secants *secants) { secants->count = 0;
 /* Records the move from `before` to these weights, where the loss has this gradient. */
 void sto_secants_add(sto_secants *secants, const sto_local *before, const double *weights, const double *gradient);
 
+/* Keeps the record true when the L2 penalty rises by this much. */
+void sto_secants_shift(sto_secants *secants, const sto_problem *problem, double rise);
+
 typedef void (*sto_inverse)(void *context, const sto_local *local, double *vector);
 void sto_secants_apply(const sto_secants *secants, sto_inverse inverse, void *context, const sto_local *local,
                        double *vector);
