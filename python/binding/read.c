@@ -36,7 +36,8 @@ static bool parse_request(PyObject *arguments, request *asked) {
     }
     asked->count = PyList_Size(list);
     asked->sources = PyMem_Calloc((size_t)asked->count, sizeof *asked->sources);
-    bool parsed = asked->sources || PyErr_NoMemory();
+    bool parsed = asked->sources != NULL;
+    if (!parsed) PyErr_NoMemory();
     for (Py_ssize_t i = 0; parsed && i < asked->count; i++) {
         asked->sources[i].read = call_readinto;
         parsed = PyArg_ParseTuple(PyList_GetItem(list, i), "yO", &asked->sources[i].name, &asked->sources[i].user);

@@ -35,6 +35,16 @@ class Data(NamedTuple):
     weights: Array | None = None
     offsets: Array | None = None
 
+    def stretch(self, first: int, end: int) -> "Data":
+        """View some neighbouring rows."""
+        x = self.x._replace(rows=min(end, self.x.rows) - first)
+        if x.row_starts is None:
+            x = x._replace(values=x.values[first:end])
+        else:
+            x = x._replace(row_starts=x.row_starts[first : end + 1])
+        weights, offsets = (None if array is None else array[first:end] for array in (self.weights, self.offsets))
+        return Data(x, self.y[first:end], weights, offsets)
+
 
 class _NamingArguments:
     """Adds to the library's complaint about data the name of the argument at fault."""

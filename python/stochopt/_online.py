@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import threading
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Self
@@ -14,6 +15,8 @@ from stochopt._input import Data, Labels, as_labels, naming_arguments
 from stochopt._model import Model
 from stochopt._settings import Scope, new_settings
 from stochopt._table import labelled_rows, rows_with_targets
+
+_ENTRIES_PER_CALL = 1 << 21
 
 
 class Regret(NamedTuple):
@@ -47,6 +50,17 @@ class _Learner:
         with self._lock, naming_arguments:
             return function(self._handle, *arguments)
 
+    def learn(self, data: Data) -> None:
+        """Learn in stretches, between which Python answers Ctrl-C."""
+        stretch = max(_ENTRIES_PER_CALL * data.x.rows // (data.x.values.size + data.x.rows), 1)
+        for first in range(0, data.x.rows, stretch):
+            try:
+                self.call(_core.learn, data.stretch(first, first + stretch) if stretch < data.x.rows else data)
+            except ValueError as error:
+                if found := re.fullmatch(r"(.*?\brow )(\d+)(:.*)", str(error)):
+                    error.args = (f"{found[1]}{first + int(found[2])}{found[3]}",)
+                raise
+
     def __getstate__(self) -> tuple[bytes, Mapping[str, Any]]:
         return self.call(_core.online_to_bytes), self._parameters
 
@@ -70,7 +84,7 @@ class _Online(Estimator):
             settings = new_settings(parameters, Scope.FIT | Scope.ONLINE)
             learner = _Learner(_core.new_online(settings, self._model.handle if is_begun else None), parameters)
         try:
-            learner.call(_core.learn, data)
+            learner.learn(data)
             if not is_begun:
                 self._keep_names(x, y)
                 is_begun = True

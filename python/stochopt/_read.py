@@ -7,6 +7,7 @@ import contextlib
 import importlib
 import io
 import os
+import re
 import sys
 import warnings
 from collections.abc import Iterator, Mapping
@@ -19,7 +20,7 @@ from stochopt import _core
 from stochopt._estimator import Estimator
 from stochopt._input import Array, Labels
 from stochopt._model import Model
-from stochopt._settings import Scope, new_settings, thread_count
+from stochopt._settings import Scope, is_setting, new_settings, thread_count
 from stochopt._table import Table
 
 _DECOMPRESSORS = {
@@ -84,7 +85,26 @@ def _read(files: Any, estimator: Estimator | None, labelled: bool, options: Mapp
         named = [(os.fsencode(source.name), source.readinto) for source in sources]
         if not named:
             raise ValueError("files is empty")
-        return _read_labelled(named, settings, model) if labelled or not model else _read_all(named, settings, model)
+        try:
+            if labelled or not model:
+                return _read_labelled(named, settings, model)
+            return _read_all(named, settings, model)
+        except ValueError as error:
+            if type(error) is ValueError and "--" in str(error):
+                error.args = (_with_keywords(str(error)),)
+            raise
+
+
+def _with_keywords(message: str) -> str:
+    """The library's advice names the command's options."""
+
+    def keyword(option: re.Match[str]) -> str:
+        name = option[1].replace("-", "_")
+        if name == "no_header":
+            return "header=False"
+        return f"{name}=" if name == "encoding" or is_setting(name, Scope.READ) else option[0]
+
+    return re.sub(r"(?<= )--([a-z][a-z-]*)", keyword, message)
 
 
 def _joined(name: str, value: Any) -> Any:
@@ -125,7 +145,7 @@ def _warn(counts: tuple[Any, ...], notes: list[str]) -> None:
     if unlabelled:
         notes.append(f"left out {unlabelled} rows that have no label")
     for note in notes:
-        warnings.warn(note, stacklevel=5)
+        warnings.warn(_with_keywords(note), stacklevel=5)
 
 
 def _arrays(raw: tuple[Any, ...], model: Model | None) -> tuple[Any, Array | None, Array | None, Array | None]:

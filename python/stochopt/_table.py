@@ -42,6 +42,9 @@ class Table:
             self._attach_to(model)
         return _core.feature_names(model.handle)
 
+    def __reduce__(self) -> Any:
+        raise TypeError("a Table cannot be pickled: pickle its X and y, or a model that was fitted to it")
+
     def _attach_to(self, model: Model) -> None:
         if self._dataset is not None:
             _core.attach(model.handle, self._dataset)

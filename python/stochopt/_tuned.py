@@ -1,6 +1,7 @@
 """Estimators that choose their penalty by cross-validation."""
 
 import numbers
+import re
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -90,7 +91,12 @@ class LinearClassifierCV(_Search, ClassifierSettings):
         """Choose the penalty, then fit it to all the rows. `groups` goes to the splitter."""
 
         def solve(data: Data, labels: Labels) -> Model:
-            return self._tune(data, self._parameters(labels), groups, self.verbose)
+            try:
+                return self._tune(data, self._parameters(labels), groups, self.verbose)
+            except ValueError as error:
+                if labels.names is not None and (found := re.fullmatch(r"class (-?\d+)( has .*)", str(error))):
+                    error.args = (f"class '{labels.classes(np.array([float(found[1])]))[0]}'{found[2]}",)
+                raise
 
         return self._fit(solve, X, y, sample_weight, offset)
 

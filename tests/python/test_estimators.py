@@ -139,3 +139,8 @@ def test_cross_validation_by_groups(rows):
 def test_bad_search_is_named(rows, name, value):
     with pytest.raises((TypeError, ValueError), match=name):
         LinearRegressorCV(**{name: value}).fit(*rows)
+
+
+def test_a_class_too_rare_for_the_folds_is_named(rows):
+    with pytest.raises(ValueError, match="class 'rare' has only 1 row"):
+        LinearClassifierCV().fit(rows[0], ["a"] * 100 + ["b"] * 99 + ["rare"])

@@ -87,6 +87,11 @@ def test_bad_files_are_named(tmp_path):
         stochopt.load(path)
 
 
+def test_advice_names_keywords():
+    with pytest.raises(ValueError, match=r"line 2.* encoding="):
+        load_table(io.BytesIO("a,b\né,1\n".encode("cp1252")), label="b")
+
+
 def test_exception_in_a_stream_reaches_the_caller():
     class Failing:
         def read(self, size):

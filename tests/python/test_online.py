@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
 import stochopt
@@ -69,12 +70,18 @@ def test_a_saved_model_learns_from_the_next_file(rows, tmp_path):
     assert_array_equal(model.predict(stochopt.load_table(tmp_path / "first.csv", model=model)), plain.predict(x))
 
 
-def test_a_bad_row_keeps_those_before_it(rows):
-    x, y = rows
-    model = LinearRegressor().partial_fit(x[:10], y[:10])
-    with pytest.raises(ValueError, match="X: row 5"):
-        model.partial_fit(np.r_[x[10:15], [[np.inf] * 5]], y[10:16])
-    assert_array_equal(model.coef_, LinearRegressor().partial_fit(x[:15], y[:15]).coef_)
+@pytest.mark.parametrize("layout", [np.asarray, sp.csr_array])
+def test_a_bad_row_late_in_a_long_call_keeps_those_before_it(layout):
+    x = np.random.default_rng(0).random((25_000, 100))
+    y, weights = x.sum(axis=1), x[:, 0].copy()
+    model, expected = LinearRegressor().partial_fit(layout(x[:1]), y[:1]), LinearRegressor()
+    expected.partial_fit(layout(x[:1]), y[:1])
+    for rows in (slice(0, 12_000), slice(12_000, 24_000)):
+        expected.partial_fit(layout(x[rows]), y[rows], weights[rows])
+    x[24_000, 3] = np.inf
+    with pytest.raises(ValueError, match="X: row 24000"):
+        model.partial_fit(layout(x), y, weights)
+    assert_array_equal(model.coef_, expected.coef_)
 
 
 @pytest.mark.parametrize(
