@@ -55,7 +55,7 @@ static void respond(sto_method *m, const sto_batch *batch, int64_t row) {
         batch->learn[row * outputs + k] = learns ? share * change : 0;
         if (learns) m->table[i * outputs + k] = m->slopes[k];
     }
-    if (m->seen && !m->seen[i]) m->seen[i] = true, m->seen_share += share;
+    if (m->seen && !m->seen[i]) m->seen[i] = 1, m->seen_share += share;
 }
 
 /* sag follows the drift alone, as it will be after this batch. */

@@ -2,6 +2,7 @@
  * thread measures one epoch's result while the first already runs the next. */
 #include "base/error.h"
 #include "linear/methods/stepping.h"
+#include "optim/method.h"
 #include "optim/vector.h"
 
 enum { MOST_RETRIES = 20, ENTRIES_TO_OVERLAP = 1 << 18 };
@@ -90,11 +91,44 @@ static sto_status epoch(sto_solver *solver, int64_t number, sto_offer *offer, st
     return status == STO_OK ? STO_OK : STO_FAIL(error, status, "%s", self->current.error.message);
 }
 
+/* Between epochs the engines hold nothing, and the sampler's order follows from the count of draws. */
+static void keep_method(sto_method *m, sto_keeper *keeper) {
+    const int64_t size = sto_weight_count(m->problem);
+    m->steps = sto_keep_count(keeper, m->steps, INT64_MAX / 2);
+    m->draws = sto_keep_count(keeper, m->draws, INT64_MAX / 2);
+    m->averaged = sto_keep_count(keeper, m->averaged, m->steps);
+    STO_KEEP(keeper, m->schedule.step);
+    STO_KEEP(keeper, m->trial_objective);
+    STO_KEEP(keeper, m->seen_share);
+    STO_KEEP_ARRAY(keeper, m->weights, size);
+    for (int s = 0; s < m->rule.states; s++) STO_KEEP_ARRAY(keeper, m->state[s], size);
+    if (m->averaged) STO_KEEP_ARRAY(keeper, m->sum, size);
+    if (m->seen) STO_KEEP_ARRAY(keeper, m->seen, m->problem->rows.count);
+    if (!sto_keeps_table(m->id)) return;
+    STO_KEEP_ARRAY(keeper, m->drift, size);
+    STO_KEEP_ARRAY(keeper, m->table, sto_score_count(m->problem));
+}
+
+/* An epoch that has been run ahead is kept as run. */
+static void keep(sto_solver *solver, sto_keeper *keeper) {
+    review *self = (review *)solver;
+    attempt *next = &self->next;
+    keep_method(self->method, keeper);
+    self->ran_ahead = sto_keep_count(keeper, self->ran_ahead, 1);
+    if (!self->ran_ahead) return;
+    next->steps = sto_keep_count(keeper, next->steps, self->method->steps);
+    next->draws = sto_keep_count(keeper, next->draws, self->method->draws);
+    next->status = (sto_status)sto_keep_count(keeper, next->status, STO_ERROR_CANCELLED);
+    STO_KEEP_ARRAY(keeper, next->error.message, sizeof next->error.message - 1);
+    if (sto_method_guesses_step(self->method))
+        STO_KEEP_ARRAY(keeper, next->weights, sto_weight_count(self->method->problem));
+}
+
 sto_solver *sto_review_new(sto_method *method, sto_arena *arena) {
     const sto_problem *problem = method->problem;
     review *self = STO_NEW(arena, review, 1);
     if (!self) return NULL;
-    *self = (review){.solver = {.name = method->name, .epoch = epoch},
+    *self = (review){.solver = {.name = method->name, .epoch = epoch, .keep = keep},
                      .method = method,
                      .one_thread = *problem,
                      .current.weights = STO_NEW(arena, double, sto_weight_count(problem)),

@@ -88,7 +88,7 @@ static void allocate_state(sto_method *m, sto_arena *arena) {
     m->checkpoint = STO_NEW(arena, double, size);
     for (int s = 0; s < m->rule.states; s++) m->state[s] = STO_NEW(arena, double, size);
     if (sto_reduces_variance(m->id)) m->table = STO_NEW(arena, double, sto_score_count(problem));
-    if (problem->settings->count_seen) m->seen = STO_NEW(arena, bool, problem->rows.count);
+    if (problem->settings->count_seen) m->seen = STO_NEW(arena, uint8_t, problem->rows.count);
 }
 
 static void allocate_engine(sto_method *m, sto_arena *arena) {
