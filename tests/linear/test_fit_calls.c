@@ -274,11 +274,11 @@ TEST(settings_that_do_not_fit_the_data) {
     assert_fit_refused(&data, "penalty_factors=1,1", STO_ERROR_SETTING, "penalty_factors");
     assert_fit_refused(&data, "class_weights=1,2,3", STO_ERROR_SETTING, "class_weights");
 
-    const sample three_classes = sample_of((recipe){9, LOGISTIC, 30, 3, .outputs = 3});
-    sto_settings *settings = settings_for(&three_classes, "");
-    sto_settings_set_start(settings, fit(&three_classes, DENSE, ""));
+    const sample wider = sample_of((recipe){9, LOGISTIC, 30, .columns = 4});
+    sto_settings *settings = settings_for(&wider, "");
+    sto_settings_set_start(settings, fit(&wider, DENSE, ""));
     sto_model *model;
-    assert_int_not_equal(sto_fit(&data, settings, &model, NULL), STO_OK);
+    assert_refused(sto_fit(&data, settings, &model, &error), STO_ERROR_SETTING, "4 features");
 }
 
 TEST(malformed_csr_is_refused) {

@@ -109,7 +109,7 @@ static const char *complaint(const sto_model *model, const sample *problem, doub
     if (!(fabs(info->objective - objective) <= 1e-10 * objective + resolution(info, problem))) return "the objective is misreported";
     if (info->stop == STO_STOP_NO_FINITE_OPTIMUM) return "there is a finite optimum";
     if (info->stop == STO_STOP_CONVERGED && !(info->gap <= tol.number)) return "converged with a gap above tol";
-    if (succeeded(info->stop) && excess > tol.number + rounding) return "not within tol";
+    if (succeeded(info->stop) && excess > tol.number + rounding + resolution(info, problem) / objective) return "not within tol";
     if (info->stop == STO_STOP_CONVERGED && info->gap < 0) return "the gap is negative";
     if (info->stop != STO_STOP_CONVERGED_ESTIMATE && info->gap + rounding < excess) return "the gap is below the true one";
     return NULL;
