@@ -69,6 +69,9 @@ class Track:
     def loosest(self, solver: int, tolerance: float, goal: float) -> tuple[Run, int, float]:
         while (run := self.liblinear(solver, tolerance)).objective > goal:
             tolerance /= 2
+        for factor in (2**0.5, 2**0.25):
+            if (looser := self.liblinear(solver, tolerance * factor)).objective <= goal:
+                run, tolerance = looser, tolerance * factor
         print(f"  LIBLINEAR -s {solver} -e {tolerance:g}: {run.seconds:.2f} s")
         return run, solver, tolerance
 
@@ -77,7 +80,7 @@ def race(track: Track) -> bool:
     (rows, features), nonzeros = track.x.shape, track.x.nnz
     print(f"text: {rows:,} rows, {nonzeros:,} non-zeros, {track.data.stat().st_size / 1e6:.0f} MB; synthetic")
     goal = track.stochopt("--tol", "1e-9").objective * (1 + TARGET)
-    _, solver, tolerance = min(track.loosest(0, 0.04, goal), track.loosest(7, 6.4, goal))
+    _, solver, tolerance = min(track.loosest(0, 0.16, goal), track.loosest(7, 12.8, goal))
     pairs = [(track.stochopt(), track.liblinear(solver, tolerance)) for _ in range(REPEATS)]
     ours, theirs = (sorted(runs)[REPEATS // 2] for runs in zip(*pairs, strict=True))
 
