@@ -1,8 +1,10 @@
 #include "options.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "message.h"
+#include "text.h"
 
 static const option own_options[] = {
     {"output", "FILE", "Where to save the result", offsetof(arguments, output)},
@@ -13,7 +15,8 @@ static const option own_options[] = {
     {"init", "MODEL", "Start from this model, keeping its loss and its preparation of the data",
      offsetof(arguments, init)},
     {"resume", NULL, "Go on from the checkpoint at -o, if there is one", offsetof(arguments, resume)},
-    {"checkpoint_every", "N", "Save a checkpoint after every N rows", offsetof(arguments, checkpoint_every)},
+    {"checkpoint_every", "N", "Save a checkpoint at -o after every N epochs; in online, N rows",
+     offsetof(arguments, checkpoint_every)},
     {"predictions", "FILE", "Write each row's prediction as it arrives; - is standard output",
      offsetof(arguments, predictions)},
     {"standardize", NULL, "Penalise each number as if its column had a standard deviation of 1",
@@ -43,6 +46,8 @@ static bool listed(const char *list, const char *name) {
 }
 
 bool takes_option(const command *chosen, const char *name, unsigned scope) {
+    /* Settings that the command sets by itself. */
+    if (scope && listed("grow keep_state resume penalty_scales", name)) return false;
     return listed(chosen->also, name) || ((chosen->scope & scope) && !listed(chosen->except, name));
 }
 
@@ -72,6 +77,15 @@ sto_setting_value setting_of(const sto_settings *settings, const char *name) {
 }
 
 int64_t threads_of(const arguments *given) { return (int64_t)setting_of(given->settings, "threads").number; }
+
+int64_t checkpoint_interval(const arguments *given) {
+    double count = 0x1p62;
+    if (given->checkpoint_every &&
+        !(parse_number(given->checkpoint_every, &count) && count >= 1 && count < 0x1p62 && count == floor(count))) {
+        fail(EXIT_USAGE, "--checkpoint-every must be a whole number above 0, not '%s'", given->checkpoint_every);
+    }
+    return (int64_t)count;
+}
 
 static const option *find_own(const command *chosen, const char *name) {
     const option *own;

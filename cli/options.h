@@ -27,4 +27,7 @@ void free_arguments(arguments *given);
 sto_setting_value setting_of(const sto_settings *settings, const char *name);
 int64_t threads_of(const arguments *given);
 
+/* Without --checkpoint-every, a number that is never reached. */
+int64_t checkpoint_interval(const arguments *given);
+
 #endif

@@ -9,18 +9,15 @@
 
 static const double SECONDS_BETWEEN_DRAWS = 0.1;
 
-static atomic_bool interrupted; /* any thread may take the signal */
+static atomic_int interrupted; /* the signal's number; any thread may take it */
 
-static void on_interrupt(int signal_number) {
-    (void)signal_number;
-    interrupted = true;
-}
+static void on_interrupt(int signal_number) { interrupted = signal_number; }
 
 void stop_if_interrupted(void) {
     if (!interrupted) return;
     note("Interrupted; no model was saved");
     clear_status();
-    raise(SIGINT);
+    raise(interrupted);
 }
 
 static void describe(const watcher *watching, const sto_progress *progress, char *line, size_t size) {
@@ -34,8 +31,19 @@ static void describe(const watcher *watching, const sto_progress *progress, char
              gap, progress->seconds);
 }
 
+static void save_checkpoint(const watcher *watching, const sto_model *so_far) {
+    /* The fit's own model, which gets the same preparation at the end. The fit does not read that part. */
+    MUST(sto_model_attach((sto_model *)so_far, watching->dataset, &error));
+    sto_error error;
+    if (sto_model_save(so_far, watching->checkpoint, &error) != STO_OK) warn("no checkpoint: %s", error.message);
+}
+
 static bool on_progress(const sto_progress *progress, void *user) {
     watcher *watching = user;
+    if (progress->epoch_ended && watching->checkpoint_every &&
+        ++watching->epochs_ended % watching->checkpoint_every == 0) {
+        save_checkpoint(watching, progress->model);
+    }
     char line[256];
     describe(watching, progress, line, sizeof line);
     sto_metrics metrics;
@@ -46,15 +54,16 @@ static bool on_progress(const sto_progress *progress, void *user) {
         show_status("%s", line);
         watching->drawn = progress->seconds;
     }
-    return interrupted;
+    return interrupted != 0;
 }
 
 void watch_fits(sto_settings *settings, watcher *watching) {
     watching->drawn = -INFINITY;
     sto_settings_set_progress(settings, on_progress, watching);
-    struct sigaction action;
-    sigaction(SIGINT, NULL, &action);
-    if (action.sa_handler == SIG_IGN || interrupted) return; /* a shell has background jobs ignore it */
-    action = (struct sigaction){.sa_handler = on_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
-    sigaction(SIGINT, &action, NULL);
+    if (interrupted) return;
+    const struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
+    struct sigaction inherited;
+    sigaction(SIGINT, NULL, &inherited);
+    if (inherited.sa_handler != SIG_IGN) sigaction(SIGINT, &action, NULL); /* a shell has background jobs ignore it */
+    sigaction(SIGTERM, &action, NULL);
 }

@@ -1,4 +1,4 @@
-/* The progress line, and Ctrl-C. */
+/* The progress line, checkpoints and Ctrl-C. */
 #ifndef CLI_PROGRESS_H
 #define CLI_PROGRESS_H
 
@@ -8,13 +8,16 @@ typedef struct watcher {
     const char *stage;     /* starts the line */
     const sto_data *valid; /* scored after each epoch that has a model; or NULL */
     int64_t threads;
-    double drawn; /* when the line was last drawn */
+    const sto_dataset *dataset;             /* whose preparation a checkpoint holds */
+    const char *checkpoint;                 /* its path */
+    int64_t checkpoint_every, epochs_ended; /* 0 for no checkpoints */
+    double drawn;                           /* when the line was last drawn */
 } watcher;
 
-/* From now on the first Ctrl-C cancels a fit with these settings, and the second ends the process. */
+/* From now on the first Ctrl-C or SIGTERM cancels a fit with these settings, and the second ends the process. */
 void watch_fits(sto_settings *settings, watcher *watching);
 
-/* Ends the process as Ctrl-C would have, if it was pressed. */
+/* Ends the process as that signal would have, if one came. */
 void stop_if_interrupted(void);
 
 #endif

@@ -160,12 +160,13 @@ void fail_training(const training *job, const sto_error *error) {
 
 /* ---- After it ---- */
 
-/* A model that was cut short does not replace a finished one. */
-static char *path_for(const sto_model *model, const char *output) {
+/* A model that was cut short does not replace a finished one, unless the user asked for checkpoints there. */
+static char *path_for(const sto_model *model, const arguments *given) {
     struct stat earlier;
     const bool cancelled = sto_model_describe(model)->stop == STO_STOP_CANCELLED;
-    return formatted(cancelled && stat(output, &earlier) == 0 && S_ISREG(earlier.st_mode) ? "%s.partial" : "%s",
-                     output);
+    const bool spared =
+        !given->checkpoint_every && !given->resume && stat(given->output, &earlier) == 0 && S_ISREG(earlier.st_mode);
+    return formatted(cancelled && spared ? "%s.partial" : "%s", given->output);
 }
 
 static int explain_stop(const sto_model *model, const char *path) {
@@ -186,7 +187,7 @@ static int explain_stop(const sto_model *model, const char *path) {
 
 int save_and_report(const training *job, sto_model *model, json_t *more) {
     MUST(sto_model_attach(model, job->dataset, &error));
-    char *path = path_for(model, job->given->output);
+    char *path = path_for(model, job->given);
     MUST(sto_model_save(model, path, &error));
     json_t *report = fit_report(model);
     put(report, "seconds", number(sto_model_describe(model)->seconds));

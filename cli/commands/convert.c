@@ -40,6 +40,6 @@ const command convert_command = {
     .makes = "CACHE",
     .scope = STO_FOR_READ,
     .also = "output init loss encoding json quiet",
-    .except = "keep grow memory_limit",
+    .except = "keep memory_limit",
     .run = convert,
 };

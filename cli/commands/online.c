@@ -47,15 +47,6 @@ static void catch_signals(void) {
 
 static bool wants_regret(const arguments *given) { return setting_of(given->settings, "regret").number != 0; }
 
-static int64_t checkpoint_interval(const arguments *given) {
-    double rows = 0x1p62;
-    if (given->checkpoint_every &&
-        !(parse_number(given->checkpoint_every, &rows) && rows >= 1 && rows < 0x1p62 && rows == floor(rows))) {
-        fail(EXIT_USAGE, "--checkpoint-every must be a whole number of rows, not '%s'", given->checkpoint_every);
-    }
-    return (int64_t)rows;
-}
-
 static void check_options(const arguments *given) {
     if (given->proba && !given->predictions) fail(EXIT_USAGE, "--proba needs --predictions");
     if (given->resume && wants_regret(given)) fail(EXIT_USAGE, "--regret needs every row, so it cannot --resume");
@@ -252,7 +243,7 @@ const command online_command = {
     .takes_data = true,
     .scope = STO_FOR_FIT | STO_FOR_READ | STO_FOR_ONLINE,
     .also = "output init resume checkpoint_every predictions proba encoding json quiet",
-    .except = "keep grow memory_limit on_disk penalty_scales classes class_weights balanced batch sampling epoch_steps "
+    .except = "keep memory_limit on_disk classes class_weights balanced batch sampling epoch_steps "
               "average average_from line_search count_seen",
     .run = online,
 };

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "dataset.h"
 #include "message.h"
 #include "options.h"
@@ -53,8 +55,36 @@ static json_t *score_holdout(const training *job, double share) {
     return report;
 }
 
+/* Returns NULL if there is none to go on from. */
+static sto_model *load_checkpoint(const arguments *given) {
+    if (!given->resume) return NULL;
+    if (access(given->output, F_OK) != 0) {
+        note("There is no %s yet, so this run starts from the first epoch", given->output);
+        return NULL;
+    }
+    sto_model *checkpoint;
+    MUST(sto_model_load(given->output, &checkpoint, &error));
+    note("Resuming %s after epoch %lld", given->output, (long long)sto_model_describe(checkpoint)->epochs);
+    return checkpoint;
+}
+
+/* The state is always kept, since a signal may come at any time. */
+static sto_model *fit_all_rows(const training *job, const sto_model *checkpoint, watcher watching) {
+    sto_settings *settings = job->given->settings;
+    MUST(sto_settings_set(settings, "keep_state", "true", &error));
+    if (checkpoint) {
+        MUST(sto_settings_set(settings, "resume", "true", &error));
+        sto_settings_set_start(settings, checkpoint);
+    }
+    watching.dataset = job->dataset;
+    watching.checkpoint = job->given->output;
+    return fit(job, job->data, watching);
+}
+
 static int train(const arguments *given) {
     const double share = holdout_share(given);
+    watcher watching = {.stage = "", .threads = threads_of(given), .checkpoint_every = checkpoint_interval(given)};
+    sto_model *checkpoint = load_checkpoint(given);
     training job = begin_training(given);
     sto_model *constant = given->valid ? constant_model(&job) : NULL;
     sto_dataset *valid = given->valid ? read_dataset(&(const char *){given->valid}, 1, given, constant) : NULL;
@@ -63,12 +93,14 @@ static int train(const arguments *given) {
 
     json_t *scores = json_object();
     if (given->holdout) put(scores, "holdout", score_holdout(&job, share));
-    sto_model *model = fit(&job, job.data, (watcher){"", given->quiet ? NULL : valid_data, threads_of(given), 0});
+    watching.valid = given->quiet ? NULL : valid_data;
+    sto_model *model = fit_all_rows(&job, checkpoint, watching);
     if (valid) put(scores, "valid", score(model, constant, valid, valid_data, threads_of(given)));
     const int status = save_and_report(&job, model, scores);
 
     sto_dataset_free(valid);
     sto_model_free(constant);
+    sto_model_free(checkpoint);
     end_training(&job);
     return status;
 }
@@ -78,7 +110,7 @@ const command train_command = {
     .summary = "Fit a model",
     .takes_data = true,
     .scope = STO_FOR_FIT | STO_FOR_READ,
-    .also = "output holdout ordered valid init standardize encoding json quiet",
-    .except = "keep grow penalty_scales",
+    .also = "output holdout ordered valid init resume checkpoint_every standardize encoding json quiet",
+    .except = "keep",
     .run = train,
 };

@@ -64,6 +64,6 @@ const command tune_command = {
     .takes_data = true,
     .scope = STO_FOR_FIT | STO_FOR_TUNE | STO_FOR_READ,
     .also = "output standardize encoding json quiet",
-    .except = "l2 l1 keep grow penalty_scales",
+    .except = "l2 l1 keep",
     .run = tune,
 };

@@ -8,8 +8,8 @@
 #include "io/store/replace.h"
 #include "linear/model.h"
 
-enum { SETTINGS, RECORD, WEIGHTS, SCHEMA, SECTIONS };
-static const char *const tags[SECTIONS + 1] = {"SETTINGS", "RECORD", "WEIGHTS", "SCHEMA"};
+enum { SETTINGS, RECORD, WEIGHTS, SCHEMA, STATE, SECTIONS };
+static const char *const tags[SECTIONS + 1] = {"SETTINGS", "RECORD", "WEIGHTS", "SCHEMA", "fit"};
 static const sto_file_format format = {"model", 1, tags};
 
 static sto_status damaged(int section, sto_error *error) {
@@ -177,23 +177,39 @@ static sto_status unpack_weights(sto_unpacker *section, sto_model_info *info, co
 
 static void pack_schema(const sto_model *model, sto_packer *file) { sto_schema_pack(model->schema, file); }
 
-static sto_status unpack_schema(sto_unpacker *section, sto_model **model, sto_error *error) {
-    const sto_status status = section->failed ? STO_OK : sto_schema_unpack(section, *model, error);
-    if (status == STO_OK) return STO_OK;
-    sto_model_free(*model);
-    *model = NULL;
-    return status;
+static sto_status unpack_schema(sto_unpacker *section, sto_model *model, sto_error *error) {
+    return section->failed ? STO_OK : sto_schema_unpack(section, model, error);
+}
+
+/* ---- What an unfinished fit needs to go on. The solvers own its meaning, and check it when they resume. ---- */
+
+static bool has_state(const sto_model *model) { return model->state.size > 0 && !model->state.failed; }
+
+static void pack_state(const sto_model *model, sto_packer *file) {
+    sto_pack_integer(file, (int64_t)model->state.size);
+    sto_pack(file, model->state.bytes, model->state.size);
+}
+
+static sto_status unpack_state(sto_unpacker *section, sto_model *model, sto_error *error) {
+    if (section->failed) return STO_OK;
+    const int64_t size = sto_unpack_integer(section);
+    const void *bytes = sto_unpack(section, size, 1);
+    if (!bytes || size == 0) return damaged(STATE, error);
+    char *copy = malloc((size_t)size);
+    if (!copy) return STO_OUT_OF_MEMORY(error);
+    model->state = (sto_keeper){.bytes = memcpy(copy, bytes, (size_t)size), .size = (size_t)size, .room = (size_t)size};
+    return STO_OK;
 }
 
 /* ---- The whole file ---- */
 
 sto_status sto_model_to_bytes(const sto_model *model, void **bytes, size_t *size, sto_error *error) {
     static void (*const pack[SECTIONS])(const sto_model *, sto_packer *) = {pack_settings, pack_record, pack_weights,
-                                                                            pack_schema};
+                                                                            pack_schema, pack_state};
     sto_packer file = {0};
     sto_container_begin(&file, &format);
     for (int section = 0; section < SECTIONS; section++) {
-        if (section == SCHEMA && !model->schema) continue;
+        if ((section == SCHEMA && !model->schema) || (section == STATE && !has_state(model))) continue;
         const size_t begun = sto_section_begin(&file, tags[section]);
         pack[section](model, &file);
         sto_section_end(&file, begun);
@@ -220,7 +236,8 @@ static sto_status unpack_sections(sto_unpacker *sections, sto_settings *settings
     STO_TRY(unpack_settings(&sections[SETTINGS], settings, error));
     STO_TRY(unpack_record(&sections[RECORD], &info, error));
     STO_TRY(unpack_weights(&sections[WEIGHTS], &info, settings, model, error));
-    return unpack_schema(&sections[SCHEMA], model, error);
+    STO_TRY(unpack_schema(&sections[SCHEMA], *model, error));
+    return unpack_state(&sections[STATE], *model, error);
 }
 
 static sto_status unpack_model(const void *aligned, size_t size, sto_model **model, sto_error *error) {
@@ -230,6 +247,9 @@ static sto_status unpack_model(const void *aligned, size_t size, sto_model **mod
     STO_TRY(sto_settings_new(&settings, error));
     const sto_status status = unpack_sections(sections, settings, model, error);
     sto_settings_free(settings);
+    if (status == STO_OK) return STO_OK;
+    sto_model_free(*model);
+    *model = NULL;
     return status;
 }
 
