@@ -62,7 +62,6 @@ static bool has_few_digits(const char *p, const char *end) {
 
 static const char *ask_libc(const char *begin, const char *end, double *value) {
     char copy[LONGEST_NUMBER + 1];
-    *value = 0;
     if (end - begin > LONGEST_NUMBER) return NULL;
     for (int64_t i = 0; i < end - begin; i++) copy[i] = begin[i] == ',' ? '.' : begin[i];
     copy[end - begin] = '\0';

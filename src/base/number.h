@@ -46,6 +46,7 @@ const char *sto_scan_long_number(const char *begin, const char *p, const char *e
 static inline const char *sto_scan_number(const char *p, const char *end, char point, double *value) {
     static const double tens[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
     static const double signs[] = {1, -1};
+    *value = 0;
     if (p == end) return NULL;
     const bool negative = *p == '-';
     const char *begin = p + (negative | (*p == '+'));

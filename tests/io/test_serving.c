@@ -113,8 +113,9 @@ static void *serve(void *argument) {
 }
 
 TEST(threads_share_a_model_and_allocate_nothing) {
-    if (!__sanitizer_install_malloc_and_free_hooks) skip();
-    __sanitizer_install_malloc_and_free_hooks(count_allocation, ignore_release);
+    if (!__sanitizer_install_malloc_and_free_hooks ||
+        !__sanitizer_install_malloc_and_free_hooks(count_allocation, ignore_release))
+        skip();
     sto_model *model = with_weights(model_of(TABLE, TABLE_WORDS));
     assert_true(allocations > 0);
     server servers[2] = {{.model = model}, {.model = model}};

@@ -14,8 +14,7 @@ TEST(every_way_of_saving_gives_the_same_rows) {
         "n\tc\ty\n1.5\t\"a\"\tyes\n2e3\tb\tno\n",
         "  n  c  y\n 1.5  \"a\" yes\n2000  b  no \n",
         "n|c|y\n1.5|a|yes\n2000|b|no\n",
-        "\"n\", \"c\" ,Y\n \"1.5\" , a ,yes \n\"2,000.00\",\xc2\xa0"
-        "b,\"no\"\n",
+        "\"n\", \"c\" ,Y\n \"1.5\" , a ,yes \n\"2,000.00\",\302\240b,\"no\"\n",
         "Sales, 2024\nMade by hand,,\n\nn,c,y\n\n1.5,a,yes\n,,\n2000,b,no\n,,\n\n",
         "n,c,y,\n1.5,a,yes,\n2000,b,no,\n",
         "n,c,y\n1.5,a,yes,\n2000,b,no,\n",

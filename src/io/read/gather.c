@@ -120,13 +120,18 @@ static inline __attribute__((always_inline)) void spread(const sto_gathered *all
     char *values = all->values.data;
     int64_t filled = all->rows * columns;
     for (int64_t row = all->rows - 1; row >= 0; row--) {
+        if (starts[row + 1] - starts[row] == columns) {
+            filled -= columns;
+            memmove(values + filled * width, values + starts[row] * width, (size_t)columns * width);
+            continue;
+        }
         for (int64_t i = starts[row + 1] - 1; i >= starts[row]; i--) {
             const int64_t at = row * columns + indices[i];
             while (--filled > at) memset(values + filled * width, 0, width);
             memmove(values + at * width, values + i * width, width);
         }
+        while (filled > row * columns) memset(values + --filled * width, 0, width);
     }
-    memset(values, 0, (size_t)filled * width);
 }
 
 bool sto_gathered_finish(sto_gathered *all, int64_t columns) {

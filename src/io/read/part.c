@@ -116,8 +116,9 @@ static sto_status add_record(sto_part *part, const sto_part_options *options, st
 
 static bool is_header(const sto_layout *layout, sto_text record) {
     const char *header = layout->header.data;
-    sto_take_prefix(&record, "\xef\xbb\xbf");
-    return sto_text_equal(record, (sto_text){header, header + layout->header.size});
+    if (*record.begin == '\xef') sto_take_prefix(&record, "\xef\xbb\xbf");
+    return layout->header.size > 0 && *record.begin == *header &&
+           sto_text_equal(record, (sto_text){header, header + layout->header.size});
 }
 
 static sto_status add_any_record(sto_part *part, const sto_part_options *options, sto_text record) {

@@ -88,7 +88,7 @@ void sto_reader_free(sto_reader *reader) {
 /* ---- Batches ---- */
 
 static void take_batch(sto_reader *reader, sto_batch *batch) {
-    const int64_t chunks = sto_imin(8 * sto_imax(sto_pool_size(reader->pool), 2), STO_MOST_CHUNKS);
+    const int64_t chunks = sto_imin(16 * sto_imax(sto_pool_size(reader->pool), 2), STO_MOST_CHUNKS);
     reader->ahead_status =
         sto_input_take(&reader->input, chunks * STO_CHUNK_BYTES, reader->layout.separator, batch, &reader->ahead_error);
     reader->read_ahead = true;

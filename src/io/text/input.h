@@ -5,7 +5,7 @@
 #include "io/text/buffer.h"
 #include "io/text/text.h"
 
-enum { STO_CHUNK_BYTES = 1 << 18, STO_MOST_CHUNKS = 256, STO_LONGEST_RECORD = 64 << 20 };
+enum { STO_CHUNK_BYTES = 1 << 17, STO_MOST_CHUNKS = 256, STO_LONGEST_RECORD = 64 << 20 };
 
 /* Chunks can be parsed apart. A batch lasts until the second sto_input_take after it. */
 typedef struct sto_batch {

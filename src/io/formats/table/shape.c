@@ -134,8 +134,9 @@ static void weigh_column(sto_cells *records, int count, int64_t position, clues 
 
 static verdict judge(const reading *r, int first, bool trust_words) {
     sto_cells records[RECORDS];
-    int count = 0;
-    for (int i = first; i < r->count; i++) {
+    records[0] = sto_cells_of(r->record[first], r->separator);
+    int count = 1;
+    for (int i = first + 1; i < r->count; i++) {
         if (r->cells[i] == r->cells[first]) records[count++] = sto_cells_of(r->record[i], r->separator);
     }
     clues found = {0};
