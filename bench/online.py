@@ -1,6 +1,6 @@
 """One online pass against Vowpal Wabbit: time from text and from a cache, and progressive loss.
 
-Both run at their default rates, with 2^20 hashed features, and save a model that can be resumed. Vowpal Wabbit runs
+Both run at their default rates, hash text into 2^20 features, and save a model that can be resumed. Vowpal Wabbit runs
 inside this process, so its times leave out the start of a process, and ours do not. With STOCHOPT_TEST_DATA, the
 losses on the public files there are compared too.
 """
@@ -73,7 +73,7 @@ def seconds(run: Callable[[], object]) -> float:
 def race(name: str, data: Path, folder: Path, repeats: int) -> None:
     cache, their_cache = folder / f"{name}.cache", folder / f"{name}.vwcache"
     logistic = ("--loss_function", "logistic", "-f", folder / "their-model")
-    ours("convert", data, "--hash-bits", 20, "-o", cache)
+    ours("convert", data,  "-o", cache)
     their_loss = theirs("-d", data, "--cache_file", their_cache, "-k", *logistic)
     our_loss = ours("online", data, "-o", folder / "model")["progressive_loss"]
     print(f"{name}: {data.stat().st_size / 1e6:.0f} MB; progressive loss {our_loss:.5f} against {their_loss:.5f}")

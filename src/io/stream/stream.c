@@ -5,7 +5,7 @@
 #include "linear/model.h"
 #include "linear/online/learner.h"
 
-enum { DATASET_STRETCH = 1 << 14, ROWS_TO_TRUST_TWO_LABELS = 20 };
+enum { DATASET_STRETCH = 1 << 17, ROWS_TO_TRUST_TWO_LABELS = 20 };
 
 static sto_status new_stream(const sto_settings *settings, sto_stream **stream, sto_error *error) {
     *stream = calloc(1, sizeof **stream);
@@ -155,15 +155,16 @@ static uint64_t bits_of(double value) {
     return bits;
 }
 
-/* Hashes all of the first row, and of the others a label that is a number and the last entry. */
+/* Hashes all of the first row, and of the others what is cheap: the length, the label unless its number depends on the
+ * order of arrival, and the last entry unless it would have to come from a disk. */
 static void mark_row(const sto_stream *stream, const sto_data *data, int64_t row, sto_bookmark *mark) {
     const sto_matrix *x = &data->x;
     const int64_t *starts = x->row_starts;
     const int64_t begin = starts ? starts[row] : row * x->columns, end = starts ? starts[row + 1] : begin + x->columns;
     const int width = !x->values ? STO_ALL_ONES : x->type == STO_FLOAT32 ? STO_FLOATS : STO_DOUBLES;
     uint64_t hash = (uint64_t)(end - begin) ^
-                    (stream->schema && stream->schema->text_labels ? 0 : bits_of(data->y[row * data->targets]));
-    for (int64_t e = mark->position == 0 ? begin : sto_imax(begin, end - 1); e < end; e++) {
+                    (stream->reader && stream->schema->text_labels ? 0 : bits_of(data->y[row * data->targets]));
+    for (int64_t e = mark->position == 0 ? begin : sto_imax(begin, end - (stream->reader != NULL)); e < end; e++) {
         hash = sto_mix(hash + (starts ? (uint64_t)((const int32_t *)x->indices)[e] : 0)) ^
                bits_of(sto_value_at(x->values, width, e));
     }

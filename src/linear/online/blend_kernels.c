@@ -110,17 +110,34 @@ static void settle(sto_online *online, const sto_plane *plane, const sto_example
     }
 }
 
-static paces dot(char *cells, size_t size, const sto_example *row) {
+/* What one output's update needs of each entry, side by side so that vectors can work on it. */
+typedef struct gathered {
+    int64_t count;
+    double *restrict x, *restrict squares;
+    float *restrict rates;
+} gathered;
+
+static gathered gathered_for(const sto_online *online, const sto_example *row, int64_t output) {
+    const int64_t count = sto_padded_count(row);
+    double *first = (double *)online->by_entry.items + 3 * count * output;
+    return (gathered){count, first, first + count, (float *)(first + 2 * count)};
+}
+
+static paces dot(char *cells, size_t size, const sto_example *row, gathered out) {
     const int32_t *slots = row->slots;
     const double *x = row->x;
-    paces sum = {0}, other = {0};
+    memset(out.x + out.count - 8, 0, 8 * sizeof(double));
+    memset(out.squares + out.count - 8, 0, 8 * sizeof(double));
+    paces sum = {0};
     for (int64_t e = 0, count = row->count; e < count; e++) {
         cell *c = (cell *)(cells + (size_t)slots[e] * size);
-        const paces next = other + c->u * (float)normalised(c, x[e]);
-        other = sum; /* two sums take turns, so that neither waits for its last addition */
-        sum = next;
+        __builtin_prefetch(cells + (size_t)slots[e + STO_LOOK_AHEAD] * size, 1);
+        const double scaled = normalised(c, x[e]);
+        sum += c->u * (float)scaled;
+        out.squares[e] = c->squares;
+        out.x[e] = scaled;
     }
-    return sum + other;
+    return sum;
 }
 
 static double origin_score(const sto_online *online, const sto_plane *plane, const sto_example *row) {
@@ -136,7 +153,7 @@ static void score(sto_online *online, const sto_example *row) {
     for (int64_t k = 0; k < outputs; k++) {
         const sto_plane *plane = sto_plane_at(online, k);
         if (online->settles) settle(online, plane, row);
-        const paces sums = dot(plane->cells.items, online->cell_size, row);
+        const paces sums = dot(plane->cells.items, online->cell_size, row, gathered_for(online, row, k));
         const double shift = row->offset + origin_score(online, plane, row);
         double *z = online->scores + outputs + k;
         for (int p = 0; p < STO_PACES; p++) z[p * outputs] = shift + sums[p];
@@ -204,41 +221,39 @@ STO_INLINE double implicit_slope(const sto_loss *loss, double y, double z, doubl
     return slope / (1 + q * steepest * (1 - steepest));
 }
 
+static float sum_of_eight(const float *v) { return ((v[0] + v[4]) + (v[2] + v[6])) + ((v[1] + v[5]) + (v[3] + v[7])); }
+
 typedef struct reach {
     double norm; /* Σ x², of the normalised features */
     double gain; /* Σ x·rate */
 } reach;
 
-/* Adds the row's gradient, whose square is `square` times x², to the sums, and leaves in `rates` each feature's x over
- * the root of its sum, in units of that square so that floats can hold it. */
-static reach accumulate(char *cells, size_t size, const sto_example *row, double square, double prior,
-                        float *restrict rates) {
-    const int64_t count = row->count;
-    const int32_t *slots = row->slots;
-    const double *values = row->x, unit = 1 / square;
-    float *restrict sums = rates + count;
-    for (int64_t e = 0; e < count; e++) {
-        cell *c = (cell *)(cells + (size_t)slots[e] * size);
-        const double x = sto_clamp(values[e] * c->inverse, -1, 1);
-        c->squares += square * x * x;
-        rates[e] = (float)x;
-        sums[e] = (float)((c->squares + prior) * unit);
+/* The row's squared gradient is `square` times x². Leaves that in `squares`, and in `rates` x over the root of the new
+ * sum, which is taken in units of `square` so that floats can hold it. */
+static reach find_rates(gathered row, double square, double prior) {
+    const double unit = 1 / square;
+    float norms[8] = {0}, gains[8] = {0};
+    for (int64_t first = 0; first < row.count; first += 8) {
+#pragma omp simd
+        for (int i = 0; i < 8; i++) {
+            const int64_t e = first + i;
+            const double x = row.x[e];
+            row.rates[e] = (float)x / sqrtf((float)((row.squares[e] + prior) * unit + x * x));
+            row.squares[e] = square * x * x;
+            norms[i] += (float)x * (float)x;
+            gains[i] += (float)x * row.rates[e];
+        }
     }
-    float norm = 0, gain = 0;
-#pragma omp simd reduction(+ : norm, gain) simdlen(8)
-    for (int64_t e = 0; e < count; e++) {
-        const float x = rates[e];
-        rates[e] = x / sqrtf(sums[e]);
-        norm += x * x;
-        gain += x * rates[e];
-    }
-    return (reach){norm, gain};
+    return (reach){sum_of_eight(norms), sum_of_eight(gains)};
 }
 
-static void add(char *cells, size_t size, const sto_example *row, const float *rates, paces move) {
+static void add(char *cells, size_t size, const sto_example *row, gathered in, paces move) {
     const int32_t *slots = row->slots;
-    for (int64_t e = 0, count = row->count; e < count; e++)
-        ((cell *)(cells + (size_t)slots[e] * size))->u += move * rates[e];
+    for (int64_t e = 0, count = row->count; e < count; e++) {
+        cell *c = (cell *)(cells + (size_t)slots[e] * size);
+        c->u += move * in.rates[e];
+        c->squares += in.squares[e];
+    }
 }
 
 static void update_plane(sto_online *online, const sto_example *row, int64_t k, double importance) {
@@ -252,9 +267,8 @@ static void update_plane(sto_online *online, const sto_example *row, int64_t k, 
     square *= importance;
     if (square < 1e-200) return;
     plane->totals.squares += square;
-    float *rates = online->by_entry.items;
-    const reach sums =
-        accumulate(plane->cells.items, online->cell_size, row, square, prior_squares(plane, rows), rates);
+    const gathered entries = gathered_for(online, row, k);
+    const reach sums = find_rates(entries, square, prior_squares(plane, rows));
     if (k == 0) online->totals.norm += sums.norm;
     const double unit = importance * step_unit(online, plane, rows) / sqrt(square);
     const double y = row->y[online->loss.family == STO_SOFTMAX ? 0 : k];
@@ -264,7 +278,7 @@ static void update_plane(sto_online *online, const sto_example *row, int64_t k, 
         const double slope = implicit_slope(&online->loss, y, z[p * outputs], slopes[p * outputs], step * sums.gain);
         move[p] = (float)sto_clamp(-step * slope, -LARGEST_MOVE, LARGEST_MOVE);
     }
-    add(plane->cells.items, online->cell_size, row, rates, move);
+    add(plane->cells.items, online->cell_size, row, entries, move);
 }
 
 static sto_status update(sto_online *online, const sto_example *row, sto_error *error) {

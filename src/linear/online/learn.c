@@ -1,96 +1,19 @@
-/* The loop over rows: predict, suffer, learn. Each row is taken in one turn early, so that its cells are on their way
- * from memory while the row before it is learned. */
+/* The loop over rows: predict, suffer, learn. */
 #include "base/error.h"
-#include "linear/online/learner.h"
+#include "linear/online/intake.h"
+
+/* In entries. A chunk stays in the nearest caches, unless it has to pay for passing from one thread to the other. */
+enum { CHUNK = 1 << 11, SHARED_CHUNK = 1 << 17, WORTH_A_THREAD = 1 << 20 };
 
 typedef struct lesson {
     sto_online *online;
     const sto_data *data;
     sto_rows rows;
     double *predictions, *probabilities;
+    sto_chunk *taking, *learning;
+    sto_status status;
+    sto_error *error;
 } lesson;
-
-/* ---- Taking a row in ---- */
-
-static sto_status find_fault(const lesson *job, int64_t position, sto_error *error) {
-    const int64_t number = sto_row_number(&job->rows, position);
-    const sto_rows one = {job->rows.x, job->rows.format, &number, 1};
-    return sto_rows_find_fault(&one, error);
-}
-
-STO_INLINE bool is_sound(sto_format format, sto_row row, int64_t columns) {
-    int faults = 0;
-#pragma omp simd reduction(| : faults)
-    for (int64_t e = 0; e < row.count; e++) {
-        const int64_t j = sto_row_index(format, row, e);
-        faults |= sto_index_bytes(format) == 4 ? (uint32_t)j >= (uint32_t)columns : (uint64_t)j >= (uint64_t)columns;
-        faults |= !isfinite(sto_row_value(format, row, e));
-    }
-    return !faults;
-}
-
-static sto_status make_room(sto_online *online, sto_example *example, int64_t count, sto_error *error) {
-    if (count > sto_imin(example->room.capacity, online->by_entry.capacity)) {
-        if (!sto_room_reserve(&online->by_entry, count, 0, 2 * sizeof(float)) ||
-            !sto_room_reserve(&example->room, count, 0, sizeof *example->x + sizeof *example->slots)) {
-            return STO_OUT_OF_MEMORY(error);
-        }
-        example->x = example->room.items;
-        example->slots = (int32_t *)(example->x + example->room.capacity);
-    }
-    const int64_t most = sto_imin(online->slots + count, online->columns + 1);
-    return most <= online->feature_of.capacity ? STO_OK : sto_online_reserve_slots(online, most, error);
-}
-
-STO_INLINE sto_status take_entries(sto_format format, const lesson *job, int64_t position, sto_example *example,
-                                   sto_error *error) {
-    sto_online *online = job->online;
-    const sto_row row = sto_row_at(format, &job->rows, position);
-    if (!is_sound(format, row, job->rows.x.columns)) return find_fault(job, position, error);
-    if (example->weight == 0) return STO_OK;
-    STO_TRY(make_room(online, example, row.count + 1, error));
-    const int32_t *slot_of = online->slot_of.items;
-    const char *cells = sto_plane_at(online, 0)->cells.items;
-    const size_t cell_size = online->cell_size;
-    int32_t *slots = example->slots;
-    double *x = example->x;
-    int64_t count = online->penalties.intercept;
-    slots[0] = STO_INTERCEPT_SLOT;
-    x[0] = 1;
-    for (int64_t e = 0; e < row.count; e++) {
-        const int64_t j = sto_row_index(format, row, e);
-        const double value = sto_row_value(format, row, e);
-        if (value == 0) continue;
-        const int32_t slot = slot_of[j] ? slot_of[j] : sto_online_admit(online, j);
-        __builtin_prefetch(cells + (size_t)slot * cell_size, 1);
-        slots[count] = slot;
-        x[count++] = value;
-    }
-    example->count = count;
-    example->live = online->slots;
-    return STO_OK;
-}
-
-static double class_weight(const sto_settings *settings, double label) {
-    if (settings->class_weights.count == 0) return 1;
-    const int64_t index = sto_class_index((sto_classes){settings->classes.count, settings->classes.values}, label);
-    return index < 0 ? 1 : settings->class_weights.values[index];
-}
-
-/* A weight of 0 marks a row that is only predicted. */
-static sto_status take(const lesson *job, int64_t position, sto_example *example, sto_error *error) {
-    const sto_data *data = job->data;
-    const sto_settings *settings = job->online->settings;
-    const int64_t number = sto_row_number(&job->rows, position);
-    example->offset = data->offsets ? data->offsets[number] : 0;
-    if (!isfinite(example->offset)) return STO_FAIL_AT(error, number, "the offset is %g", example->offset);
-    example->weight = 0;
-    if (sto_teaches(data, number)) {
-        STO_TRY(sto_check_labels(data, &(sto_rows){.subset = &number, .count = 1}, settings->loss, error));
-        example->weight = (data->weights ? data->weights[number] : 1) * class_weight(settings, data->y[number]);
-    }
-    return STO_BY_FORMAT(job->rows.format, take_entries, job, position, example, error);
-}
 
 /* ---- Predicting ---- */
 
@@ -194,6 +117,9 @@ static sto_status learn_row(const lesson *job, int64_t position, sto_example *ex
         STO_TRY(sto_online_project(online, example->live, error));
     }
     example->y = online->loss.classifies ? class_labels(online, index) : y;
+    const int64_t scratch = sto_padded_count(example) * online->outputs;
+    if (scratch > online->by_entry.capacity && !sto_room_reserve(&online->by_entry, scratch, 0, 3 * sizeof(double)))
+        return STO_OUT_OF_MEMORY(error);
     online->engine->score(online, example);
     if (wanted && foreseen) announce(job, position);
     STO_TRY(suffer_and_update(online, example, online->loss.classifies ? (double)index : *y, error));
@@ -201,17 +127,50 @@ static sto_status learn_row(const lesson *job, int64_t position, sto_example *ex
     return STO_OK;
 }
 
-static sto_status learn_rows(const lesson *job, sto_error *error) {
-    sto_example *examples = job->online->examples;
-    sto_status taken = take(job, 0, &examples[0], error);
-    for (int64_t i = 0; taken == STO_OK && i < job->rows.count; i++) {
-        if (i + 1 < job->rows.count) taken = take(job, i + 1, &examples[(i + 1) % 2], error);
-        const sto_status learned = learn_row(job, i, &examples[i % 2], error);
-        if (learned == STO_OK) continue;
-        sto_error_set_row(error, sto_row_number(&job->rows, i));
-        return learned;
+static sto_status learn_chunk(const lesson *job, const sto_chunk *chunk, sto_error *error) {
+    sto_example *examples = chunk->examples.items;
+    for (int64_t i = 0; i < chunk->taken; i++) {
+        const sto_status status = learn_row(job, chunk->span.begin + i, &examples[i], error);
+        if (status == STO_OK) continue;
+        sto_error_set_row(error, sto_row_number(&job->rows, chunk->span.begin + i));
+        return status;
     }
-    return taken;
+    return STO_OK;
+}
+
+static void learn_and_take(void *context, int part, int parts) {
+    lesson *job = context;
+    if (part == 0) job->status = learn_chunk(job, job->learning, job->error);
+    if (part == parts - 1) sto_take_chunk(job->online, job->data, &job->rows, job->taking);
+}
+
+/* Predicting looks at the table of slots, which taking in changes, so then they go in turn. */
+static int count_parts(const lesson *job) {
+    const sto_matrix *x = &job->rows.x;
+    const int64_t entries = x->row_starts ? sto_row_start(x, x->rows) - sto_row_start(x, 0) : x->rows * x->columns;
+    if (job->predictions || job->probabilities || entries < WORTH_A_THREAD) return 1;
+    return (int)sto_imin(sto_pool_size(job->online->pool), 2);
+}
+
+/* Each chunk is learned while the next is taken in. */
+static sto_status learn_rows(lesson *job, sto_error *error) {
+    sto_online *online = job->online;
+    const int parts = count_parts(job);
+    online->chunks[0].taken = 0;
+    for (int64_t next = 0, turn = 0; turn == 0 || job->taking->taken > 0; turn++) {
+        job->learning = &online->chunks[turn % 2];
+        job->taking = &online->chunks[1 - turn % 2];
+        STO_TRY(sto_plan_chunk(online, &job->rows, next, parts > 1 ? SHARED_CHUNK : CHUNK, job->taking, error));
+        sto_pool_run(online->pool, parts, learn_and_take, job);
+        online->slots = job->taking->slots;
+        STO_TRY(job->status);
+        next += job->taking->taken;
+        if (job->taking->failure.status == STO_OK) continue;
+        STO_TRY(learn_chunk(job, job->taking, error));
+        if (error) *error = job->taking->failure;
+        return job->taking->failure.status;
+    }
+    return STO_OK;
 }
 
 /* The simplex, and perhaps the caller's own set, gives weight to features that no row has had. */
@@ -240,12 +199,12 @@ sto_status sto_online_learn(sto_online *online, const sto_data *data, double *pr
     if (probabilities && online->settings->loss != STO_LOSS_LOGISTIC) {
         return STO_FAIL(error, STO_ERROR_SETTING, "only the logistic loss gives probabilities");
     }
-    lesson job = {.online = online, .data = data};
+    lesson job = {.online = online, .data = data, .error = error};
     job.predictions = predictions;
     job.probabilities = probabilities;
     STO_TRY(sto_rows_init(&job.rows, &data->x, data->subset, data->subset_size, error));
     STO_TRY(fit_shape(online, data, error));
-    const sto_status status = job.rows.count > 0 ? learn_rows(&job, error) : STO_OK;
+    const sto_status status = learn_rows(&job, error);
     sto_online_summarise(online);
     return status;
 }

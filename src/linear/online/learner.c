@@ -64,6 +64,7 @@ static sto_status set_up(sto_online *online, const sto_settings *given, sto_erro
     s->start = NULL;
     STO_TRY(sto_check_method(s, s->solver, error));
     if (conflict(s)) return STO_FAIL(error, STO_ERROR_SETTING, "%s", conflict(s));
+    STO_TRY(sto_pool_new(s->threads, &online->pool, error));
     online->loss = sto_loss_of(s, 1);
     online->penalties = (sto_penalties){isnan(s->l2) ? 0 : s->l2, s->l1,       s->penalty_factors,
                                         s->penalty_scales,        s->lower,    s->upper,
@@ -113,10 +114,12 @@ void sto_online_free(sto_online *online) {
         sto_arena_free(&sto_plane_at(online, k)->cells.arena);
         sto_arena_free(&sto_plane_at(online, k)->origin.arena);
     }
-    sto_room *rooms[] = {&online->slot_of,   &online->feature_of,       &online->planes,
-                         &online->classes,   &online->by_output,        &online->by_entry,
-                         &online->by_weight, &online->examples[0].room, &online->examples[1].room};
+    sto_room *rooms[] = {
+        &online->slot_of,           &online->feature_of,         &online->planes,           &online->classes,
+        &online->by_output,         &online->by_entry,           &online->by_weight,        &online->chunks[0].examples,
+        &online->chunks[0].entries, &online->chunks[1].examples, &online->chunks[1].entries};
     for (size_t i = 0; i < sizeof rooms / sizeof(sto_room *); i++) sto_arena_free(&rooms[i]->arena);
+    sto_pool_free(online->pool);
     sto_settings_free(online->settings);
     free(online);
 }

@@ -3,6 +3,7 @@
 #ifndef STO_LINEAR_ONLINE_LEARNER_H
 #define STO_LINEAR_ONLINE_LEARNER_H
 
+#include "base/pool.h"
 #include "linear/labels.h"
 #include "linear/loss.h"
 #include "linear/penalty.h"
@@ -10,6 +11,9 @@
 #include "optim/schedule.h"
 
 enum { STO_INTERCEPT_SLOT = 0, STO_INTERCEPT_FEATURE = -1, STO_PACES = 4 };
+
+/* A row's slots run on into later rows', or old ones, for at least this many: enough to ask for cells in good time. */
+enum { STO_LOOK_AHEAD = 64 };
 
 /* Zeroed memory that can be replaced by more. */
 typedef struct sto_room {
@@ -54,11 +58,21 @@ typedef struct sto_example {
     int64_t count;
     int32_t *slots;
     double *x;
-    int64_t live; /* the slots that exist once this row has come */
-    double weight, offset;
-    const double *y; /* one per output as the loss takes it; for softmax, just the class's index */
-    sto_room room;
+    int64_t live;          /* the slots that exist once this row has come */
+    double weight, offset; /* a weight of 0 marks a row that is only predicted */
+    const double *y;       /* one per output as the loss takes it; for softmax, just the class's index */
 } sto_example;
+
+/* The entries of a row, rounded up to whole vectors. */
+static inline int64_t sto_padded_count(const sto_example *row) { return (row->count + 8) / 8 * 8; }
+
+typedef struct sto_chunk {
+    sto_span span;
+    int64_t taken; /* all of the span, or the rows before a bad one */
+    int64_t slots; /* that exist after those */
+    sto_error failure;
+    sto_room examples, entries;
+} sto_chunk;
 
 typedef struct sto_online_engine {
     size_t (*cell_size)(const sto_online *online);
@@ -92,7 +106,8 @@ struct sto_online {
     sto_room planes;
     sto_room classes; /* sto_seen_class, in their order of arrival */
 
-    sto_example examples[2];
+    sto_pool *pool;
+    sto_chunk chunks[2];
     sto_room by_output, by_entry, by_weight; /* scratch */
     double *labels, *scores, *slopes;        /* the last two have room for every pace as well */
 };
@@ -151,9 +166,13 @@ sto_status sto_online_add_outputs(sto_online *online, int64_t outputs, sto_error
 sto_status sto_online_add_class(sto_online *online, double value, sto_error *error);
 
 /* Room for the slot has been reserved. */
-static inline int32_t sto_online_admit(sto_online *online, int64_t feature) {
-    ((int32_t *)online->feature_of.items)[online->slots] = (int32_t)feature;
-    return ((int32_t *)online->slot_of.items)[feature] = (int32_t)online->slots++;
+static inline int32_t sto_give_slot(sto_online *online, int64_t feature, int64_t slot) {
+    ((int32_t *)online->feature_of.items)[slot] = (int32_t)feature;
+    return ((int32_t *)online->slot_of.items)[feature] = (int32_t)slot;
+}
+
+static inline void sto_online_admit(sto_online *online, int64_t feature) {
+    sto_give_slot(online, feature, online->slots++);
 }
 
 /* ---- learner.c ---- */

@@ -74,6 +74,7 @@ static void score(sto_online *online, const sto_example *row) {
         sto_plane *plane = sto_plane_at(online, k);
         double z = row->offset;
         for (int64_t e = 0; e < row->count; e++) {
+            __builtin_prefetch(sto_cell_at(online, plane, row->slots[e + STO_LOOK_AHEAD]), 1);
             const double w = weight(online, plane, row->slots[e]);
             if (online->settles) set_weight(online, plane, row->slots[e], w);
             z += w * row->x[e];
