@@ -18,6 +18,7 @@ from pathlib import Path
 
 import numpy as np
 import vowpalwabbit
+
 import workloads
 
 COMMAND = Path(os.environ.get("STOCHOPT_BUILD", "build/release")).resolve() / "stochopt"
@@ -73,7 +74,7 @@ def seconds(run: Callable[[], object]) -> float:
 def race(name: str, data: Path, folder: Path, repeats: int) -> None:
     cache, their_cache = folder / f"{name}.cache", folder / f"{name}.vwcache"
     logistic = ("--loss_function", "logistic", "-f", folder / "their-model")
-    ours("convert", data,  "-o", cache)
+    ours("convert", data, "-o", cache)
     their_loss = theirs("-d", data, "--cache_file", their_cache, "-k", *logistic)
     our_loss = ours("online", data, "-o", folder / "model")["progressive_loss"]
     print(f"{name}: {data.stat().st_size / 1e6:.0f} MB; progressive loss {our_loss:.5f} against {their_loss:.5f}")

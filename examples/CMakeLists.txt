@@ -18,3 +18,13 @@ set_tests_properties(example_network PROPERTIES SKIP_RETURN_CODE 77)
 add_executable(example_serve serve.c)
 target_link_libraries(example_serve PRIVATE stochopt_static)
 add_test(NAME example_serve COMMAND example_serve)
+
+add_executable(example_portfolio portfolio.c)
+target_link_libraries(example_portfolio PRIVATE stochopt_static)
+
+# The known growths on the NYSE data of Cover and of Helmbold et al.
+add_test(NAME example_portfolio
+         COMMAND sh -c [[[ -n "$STOCHOPT_TEST_DATA" ] || exit 77
+                         "$0" "$STOCHOPT_TEST_DATA/portfolio/nyse_o_relatives.csv" 2>&1 >/dev/null |
+                         grep 'uniform 27.08, best stock 54.14, best mix 250.6']] $<TARGET_FILE:example_portfolio>)
+set_tests_properties(example_portfolio PROPERTIES SKIP_RETURN_CODE 77)

@@ -7,7 +7,10 @@ import numpy as np
 import pytest
 
 TEXTS = {
-    "table": ("size,colour,w,kind\n1.5,red,2,b\n,blue,1,a\n0.1,red,1,c\n4,,0.5,a\n2,blue,1,b\n", "--label kind --weight w"),
+    "table": (
+        "size,colour,w,kind\n1.5,red,2,b\n,blue,1,a\n0.1,red,1,c\n4,,0.5,a\n2,blue,1,b\n",
+        "--label kind --weight w",
+    ),
     "dense": ("a,b,y\n1,2,0.5\n2,1,1.5\n3,5,0.25\n", "--label y"),
     "ones": ("1 1:1 9:1\n-1 2:1\n1 3:1 7:1\n", ""),
     "vw": ("1 2 0.5 |a x:0.1 y\n-1 |b z\n1 |a z:3\n-1 |c p\n", "--hash-bits 6"),

@@ -86,8 +86,8 @@ def test_classes_end_in_sorted_order_and_bounds_keep_their_sign(stochopt):
 
 def test_a_missing_number_takes_the_mean_so_far(stochopt):
     options = ("--label", "y", "--loss", "squared", "--solver", "sgd", "--step", "0.01", "--predictions", "-")
-    rows = ["1,2\n", "5,9\n", "{},\n", "100,3\n"]
-    gap, mean = (write(f"data{x}", "x,y\n", [row.format(x) for row in rows]) for x in ("", 3))
+    rows = ["1,0,2\n", "5,1,9\n", "{},1,\n", "100,0,3\n"]
+    gap, mean = (write(f"data{x}", "x,z,y\n", [row.format(x) for row in rows]) for x in ("", 3))
     predictions = stochopt.run("online", gap, "-o", "model", *options).stdout
     assert predictions == stochopt.run("online", mean, "-o", "model", *options).stdout
     assert len(predictions.split()) == 4

@@ -34,8 +34,11 @@ static double step_unit(const sto_online *online, const sto_plane *plane, int64_
     return online->totals.norm > 0 ? early * unit * sqrt((double)rows / online->totals.norm) : 0;
 }
 
-/* Each feature starts as if it had met one typical gradient, so that a small first one moves it little. */
-static double prior_squares(const sto_plane *plane, int64_t rows) { return plane->totals.squares / (double)rows; }
+/* Each feature starts as if it had met one typical gradient, so that a small first one moves it little; and as
+ * if it had met many, when the weights come from a fitted model. */
+static double prior_squares(const sto_online *online, const sto_plane *plane, int64_t rows) {
+    return (online->origins > 1 ? 32 : 1) * plane->totals.squares / (double)rows;
+}
 
 /* ---- Weights ---- */
 
@@ -49,7 +52,7 @@ static void settled_weights(const sto_online *online, const sto_plane *plane, in
     double step = 0;
     if (c->squares > 0) {
         const double idle = (1 - *c->stamp / totals->weight) * (double)totals->rows;
-        const double root = sqrt(c->squares + prior_squares(plane, totals->rows));
+        const double root = sqrt(c->squares + prior_squares(online, plane, totals->rows));
         step = sto_min(idle * step_unit(online, plane, totals->rows) / root * c->inverse * c->inverse, 1e200);
     }
     for (int p = 0; p < STO_PACES; p++) {
@@ -268,7 +271,7 @@ static void update_plane(sto_online *online, const sto_example *row, int64_t k, 
     if (square < 1e-200) return;
     plane->totals.squares += square;
     const gathered entries = gathered_for(online, row, k);
-    const reach sums = find_rates(entries, square, prior_squares(plane, rows));
+    const reach sums = find_rates(entries, square, prior_squares(online, plane, rows));
     if (k == 0) online->totals.norm += sums.norm;
     const double unit = importance * step_unit(online, plane, rows) / sqrt(square);
     const double y = row->y[online->loss.family == STO_SOFTMAX ? 0 : k];

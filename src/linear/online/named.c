@@ -48,8 +48,8 @@ static double weight(const sto_online *online, const sto_plane *plane, int64_t s
     return sto_clamp(c->w != 0 && is_lazy(online) ? idle_weight(online, c, term) : c->w, term.lower, term.upper);
 }
 
-static void stamp(const sto_online *online, cell *c) {
-    if (online->rule.id == STO_RULE_ADAGRAD) c->state[WEIGHT_THEN] = online->totals.weight;
+static void stamp(const sto_online *online, cell *c, double weight_seen) {
+    if (online->rule.id == STO_RULE_ADAGRAD) c->state[WEIGHT_THEN] = weight_seen;
     if (online->rule.id != STO_RULE_SGD) return;
     c->state[KEPT_THEN] = online->totals.kept;
     c->state[CUT_THEN] = online->totals.cut;
@@ -58,7 +58,7 @@ static void stamp(const sto_online *online, cell *c) {
 static void set_weight(sto_online *online, sto_plane *plane, int64_t slot, double w) {
     cell *c = sto_cell_at(online, plane, slot);
     c->w = w;
-    stamp(online, c);
+    stamp(online, c, online->totals.weight);
 }
 
 static void scale(sto_online *online, sto_plane *plane, double factor) {
@@ -138,12 +138,11 @@ STO_INLINE double follow_rule(const sto_rule *rule, cell *c, double g) {
     return sto_amsgrad(rule, c->w, g, state, state + 1, state + 2);
 }
 
-/* A lazy adagrad leaves its proximal step to the next catching up. */
-STO_INLINE void move(const sto_online *online, cell *c, int64_t slot, double row_weight, bool lazy) {
+STO_INLINE void move(const sto_online *online, cell *c, int64_t slot, double row_weight) {
     const sto_rule *rule = &online->rule;
     const double gradient = c->gradient;
     c->gradient = 0;
-    if (!online->settles || (lazy && rule->id == STO_RULE_ADAGRAD)) {
+    if (!online->settles) {
         c->w = follow_rule(rule, c, gradient);
         return;
     }
@@ -154,7 +153,7 @@ STO_INLINE void move(const sto_online *online, cell *c, int64_t slot, double row
     c->w = sto_clamp(shrink(term, sto_pace_of(rule) * rule->step / metric_of(rule, c), row_weight, moved), term.lower,
                      term.upper);
     if (rule->tracks_move) c->state[0] += c->w - moved;
-    stamp(online, c);
+    stamp(online, c, online->totals.weight + row_weight);
 }
 
 /* Moves sgd's account of idle weights on by this step. If it cannot hold the step, every weight must take it. */
@@ -181,12 +180,12 @@ static void step_plane(const sto_online *online, const sto_plane *plane, const s
     for (int64_t e = 0; e < row->count; e++)
         ((cell *)sto_cell_at(online, plane, row->slots[e]))->gradient += push * row->x[e];
     for (int64_t slot = 0; !lazy && slot < row->live; slot++) {
-        move(online, sto_cell_at(online, plane, slot), slot, row->weight, false);
+        move(online, sto_cell_at(online, plane, slot), slot, row->weight);
     }
     /* NaN marks the cells that have moved, since a row may name a feature twice. */
     for (int64_t e = 0; lazy && e < row->count; e++) {
         cell *c = sto_cell_at(online, plane, row->slots[e]);
-        if (!isnan(c->gradient)) move(online, c, row->slots[e], row->weight, true);
+        if (!isnan(c->gradient)) move(online, c, row->slots[e], row->weight);
         c->gradient = NAN;
     }
     for (int64_t e = 0; lazy && e < row->count; e++) ((cell *)sto_cell_at(online, plane, row->slots[e]))->gradient = 0;
