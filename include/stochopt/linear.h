@@ -26,7 +26,8 @@ typedef struct sto_data {
 } sto_data;
 
 /* Minimises  Σ sᵢ·loss(yᵢ, xᵢ·w + b) / Σ sᵢ + (l2/2)·‖w‖² + l1·‖w‖₁.  A fit that stops short of `tol` still
- * succeeds: the model's `stop` says why it ended. */
+ * succeeds: the model's `stop` says why it ended. After STO_ERROR_DIVERGED, *model is the best of the earlier epochs,
+ * or NULL; after any other error it is NULL. */
 STO_API sto_status sto_fit(const sto_data *data, const sto_settings *settings, sto_model **model, sto_error *error);
 
 /* Starts later fits from `model`, which is borrowed and may have fewer features than the data. NULL clears it. */

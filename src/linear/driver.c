@@ -200,8 +200,8 @@ static sto_status begin(sto_driver *self, sto_keeper *resume, double tol, sto_er
     self->aim = self->choice == STO_SOLVER_AUTO && sto_is_small(&self->problem) ? 0 : tol;
     self->epoch = self->handover = 0;
     self->consulted = self->unbounded = self->floored = false;
-    self->certified = true;
-    self->offer = (sto_offer){.weights = self->judge.best, .step = NAN};
+    self->certified = false;
+    self->offer = (sto_offer){.weights = self->judge.best, .step = NAN, .excess = NAN};
     if (maker == sto_method_new) {
         const double loss = sto_passes_run(self->judge.passes, (sto_pass){.weights = self->judge.best}).exact;
         self->first = self->previous = loss + sto_penalty_value(&self->problem, self->judge.best);
@@ -215,15 +215,19 @@ static sto_status begin(sto_driver *self, sto_keeper *resume, double tol, sto_er
     return resume->failed ? STO_FAIL(error, STO_ERROR_FILE, "the checkpoint's state is damaged") : STO_OK;
 }
 
+static sto_status run_epochs(sto_driver *self, sto_solve solve, int64_t limit, sto_error *error) {
+    const bool ran = self->epoch < limit; /* a resumed solve may have no epochs left */
+    while (self->epoch < limit && stop_reason(self) == STO_STOP_EPOCH_LIMIT) STO_TRY(run_epoch(self, solve, error));
+    if (stop_reason(self) == STO_STOP_CANCELLED) return wind_up(self, error);
+    if (stop_reason(self) != STO_STOP_EPOCH_LIMIT || self->certified || self->consulted) return STO_OK;
+    return sto_judge_certify(&self->judge, ran ? self->solver : NULL, &self->offer, error);
+}
+
 static sto_status run(sto_driver *self, sto_solve solve, double tol, int64_t limit, sto_outcome *outcome,
                       sto_error *error) {
     STO_TRY(begin(self, solve.resume, tol, error));
-    while (self->epoch < limit && stop_reason(self) == STO_STOP_EPOCH_LIMIT) STO_TRY(run_epoch(self, solve, error));
-    if (isinf(self->judge.verdict.objective) && self->certified)
-        STO_TRY(sto_judge_certify(&self->judge, NULL, &self->offer, error));
-    if (stop_reason(self) == STO_STOP_EPOCH_LIMIT && !self->certified && !self->consulted)
-        STO_TRY(certify(self, error));
-    if (stop_reason(self) == STO_STOP_CANCELLED) STO_TRY(wind_up(self, error));
+    const sto_status status = run_epochs(self, solve, limit, error);
+    if (status != STO_OK && (status != STO_ERROR_DIVERGED || isinf(self->judge.verdict.objective))) return status;
     self->warm = true;
     *outcome = (sto_outcome){.weights = self->judge.best,
                              .objective = self->judge.verdict.objective,
@@ -232,7 +236,7 @@ static sto_status run(sto_driver *self, sto_solve solve, double tol, int64_t lim
                              .epochs = self->epoch,
                              .stop = stop_reason(self),
                              .engine = self->solver->name};
-    return STO_OK;
+    return status;
 }
 
 sto_status sto_driver_solve(sto_driver *driver, sto_solve solve, sto_outcome *outcome, sto_error *error) {

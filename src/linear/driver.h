@@ -28,7 +28,8 @@ typedef struct sto_solve {
 sto_status sto_driver_new(const sto_problem *problem, const double *start, sto_driver **driver, sto_error *error);
 void sto_driver_free(sto_driver *driver);
 
-/* A later call goes on from the last one's state, which is what makes a path cheap. */
+/* After STO_ERROR_DIVERGED the outcome is the best point before it, if there was one. A later call goes on from the
+ * last one's state, which is what makes a path cheap. */
 sto_status sto_driver_solve(sto_driver *driver, sto_solve solve, sto_outcome *outcome, sto_error *error);
 
 /* Saves all that the next epoch depends on. Only for an observer to call. */

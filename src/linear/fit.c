@@ -48,6 +48,18 @@ static void keep_finished(fitting *job, sto_keeper *keeper) {
     STO_KEEP_ARRAY(keeper, model->intercept, info->outputs);
 }
 
+/* Parts that ran out of epochs are not finished if there are now more, and then the whole fit starts again. */
+static void resume_finished(fitting *job) {
+    sto_model_info *info = &job->models[0]->info;
+    const sto_model_info blank = *info;
+    keep_finished(job, &job->resume);
+    if (info->stop != STO_STOP_EPOCH_LIMIT || info->epochs == job->training.problem.settings->epochs) return;
+    *info = blank;
+    *job->records = (record){0};
+    job->first_part = 0;
+    job->resume.loading = false;
+}
+
 /* The other threads' parts start again on a resume, and so end the same. */
 static void save_state(fitting *job, sto_driver *driver) {
     sto_keeper *state = &job->models[0]->state;
@@ -89,11 +101,13 @@ static sto_status follow_path(task *own, sto_driver *driver) {
         if (own->penalty + own->part > 0 && sto_watch_cancelled(watch)) break;
         const sto_solve solve = {job->penalties[own->penalty], observed ? report_epoch : NULL, own,
                                  leads && job->resume.loading ? &job->resume : NULL};
-        STO_TRY(sto_driver_solve(driver, solve, &own->outcomes[own->penalty], &own->error));
+        const sto_status status = sto_driver_solve(driver, solve, &own->outcomes[own->penalty], &own->error);
+        if (!own->outcomes[own->penalty].engine) return status;
         pthread_mutex_lock(&job->writing);
         sto_write_part(&job->training, own->part, own->outcomes[own->penalty].weights, job->models[own->penalty]);
         pthread_mutex_unlock(&job->writing);
         own->seconds[own->penalty] = sto_watch_seconds(watch);
+        STO_TRY(status);
     }
     return STO_OK;
 }
@@ -150,8 +164,8 @@ static sto_status solve_parts(fitting *job, sto_error *error) {
         sto_pool_run(pool, count, solve_part, job);
         for (const task *own = job->tasks; own < job->tasks + count; own++) {
             if (error && own->error.status != STO_OK) *error = own->error;
-            STO_TRY(own->error.status);
             record_part(job, own);
+            STO_TRY(own->error.status);
         }
         job->first_part += count;
         job->resume.loading = false;
@@ -193,15 +207,15 @@ static sto_status prepare(fitting *job, sto_error *error) {
     if (settings->keep_state || settings->resume) job->stamp = sto_stamp_of(training);
     STO_TRY(sto_open_state(settings, job->stamp, &job->resume, error));
     job->resumed = job->resume.loading;
-    if (job->resumed) keep_finished(job, &job->resume);
+    if (job->resumed) resume_finished(job);
     return sto_check_start(training, settings->start, error);
 }
 
 static sto_status fit_all(fitting *job, sto_error *error) {
     STO_TRY(prepare(job, error));
-    STO_TRY(solve_parts(job, error));
+    const sto_status status = solve_parts(job, error);
     for (int64_t p = 0; p < job->count; p++) finish_model(job, p);
-    return STO_OK;
+    return status;
 }
 
 /* With no `penalties`, the settings give the one. */
@@ -215,7 +229,8 @@ static sto_status fit(const sto_data *data, const sto_settings *settings, const 
     job.penalties = penalties ? penalties : &own;
     if (status == STO_OK) status = fit_all(&job, error);
     sto_training_close(&job.training);
-    for (int64_t p = 0; status != STO_OK && p < count; p++) {
+    const bool has_models = status == STO_OK || (status == STO_ERROR_DIVERGED && !penalties);
+    for (int64_t p = 0; !has_models && p < count; p++) {
         sto_model_free(models[p]);
         models[p] = NULL;
     }

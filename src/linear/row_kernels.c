@@ -13,23 +13,30 @@ STO_INLINE void prefetch_table(sto_format format, const sto_rows *rows, int64_t 
     if (position + 2 < rows->count) sto_prefetch_features(format, rows, position + 2, table, size);
 }
 
+STO_INLINE double add_product(sto_format format, sto_row row, int64_t e, const double *w, double sum) {
+    return sto_multiply_add(sto_row_value(format, row, e), w[sto_row_index(format, row, e)], sum);
+}
+
 STO_INLINE double dot(sto_format format, sto_row row, const double *w) {
     double sums[4] = {0};
     int64_t e = 0;
     for (; e + 4 <= row.count; e += 4) {
-        for (int u = 0; u < 4; u++) sums[u] += sto_row_value(format, row, e + u) * w[sto_row_index(format, row, e + u)];
+        for (int u = 0; u < 4; u++) sums[u] = add_product(format, row, e + u, w, sums[u]);
     }
-    for (; e < row.count; e++) sums[0] += sto_row_value(format, row, e) * w[sto_row_index(format, row, e)];
+    for (; e < row.count; e++) sums[0] = add_product(format, row, e, w, sums[0]);
     return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
 STO_INLINE void add_row(sto_format format, sto_row row, double a, double *restrict g) {
 #pragma GCC unroll 4
-    for (int64_t e = 0; e < row.count; e++) g[sto_row_index(format, row, e)] += a * sto_row_value(format, row, e);
+    for (int64_t e = 0; e < row.count; e++) {
+        double *sum = &g[sto_row_index(format, row, e)];
+        *sum = sto_multiply_add(a, sto_row_value(format, row, e), *sum);
+    }
 }
 
 STO_INLINE void add_scaled(int64_t count, double scale, const double *restrict source, double *restrict target) {
-    for (int64_t k = 0; k < count; k++) target[k] += scale * source[k];
+    for (int64_t k = 0; k < count; k++) target[k] = sto_multiply_add(scale, source[k], target[k]);
 }
 
 /* `later` rows are fetched at the pace that these are read, which keeps memory busy without stalling on it. */
@@ -184,8 +191,8 @@ STO_INLINE sto_scan scan_as(sto_format format, const sto_rows *rows, sto_span sp
             if (j <= previous || j >= rows->x.columns) return (sto_scan){.irregular = true};
             const double x = sto_row_value(format, row, e), moved = x - moments[j].shift;
             moments[j].mass += weight;
-            moments[j].sum += weight * moved;
-            moments[j].squares += weight * moved * moved;
+            moments[j].sum = sto_multiply_add(weight, moved, moments[j].sum);
+            moments[j].squares = sto_multiply_add(weight * moved, moved, moments[j].squares);
             previous = j;
         }
         for (int64_t e = 0; e < row.count && found.only_ones; e++) found.only_ones = sto_row_value(format, row, e) == 1;

@@ -2,6 +2,8 @@
 #ifndef STO_LINEAR_ROWS_H
 #define STO_LINEAR_ROWS_H
 
+#include <math.h>
+
 #include "base/arena.h"
 
 #define STO_INLINE static inline __attribute__((always_inline))
@@ -53,6 +55,15 @@ void sto_rows_imply_ones(sto_rows *rows);
      : (format) == STO_F64_I64   ? function(STO_F64_I64, __VA_ARGS__)                                                  \
      : (format) == STO_F32_I64   ? function(STO_F32_I64, __VA_ARGS__)                                                  \
                                  : function(STO_ONES_I64, __VA_ARGS__))
+
+/* a·b + c. Left to itself the compiler fuses these in some formats' loops and not others, which changes the bits. */
+STO_INLINE double sto_multiply_add(double a, double b, double c) {
+#if defined(__FMA__) || defined(__aarch64__)
+    return fma(a, b, c);
+#else
+    return a * b + c;
+#endif
+}
 
 STO_INLINE bool sto_is_dense(sto_format format) { return format <= STO_DENSE_F32; }
 

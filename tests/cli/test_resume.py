@@ -26,7 +26,7 @@ def data(stochopt):
         "two",
         "two --l1 1e-5",
         "three --loss logistic",
-        pytest.param("three --loss hinge", marks=pytest.mark.xfail(reason="classes at the limit count as finished")),
+        "three --loss hinge",
         *(f"two --solver {name}" for name in ["sdca", "cd", "gd", "sag", "saga", "svrg"]),
         *(f"two --solver {name} --step 0.01" for name in ["sgd --average", "momentum", "adagrad", "adam --batch 50"]),
     ],

@@ -154,8 +154,27 @@ TEST(faults_are_named) {
         sto_settings *settings = settings_of(cases[i].words);
         sto_model *model;
         assert_refused(sto_fit(&data, settings, &model, &error), cases[i].status, cases[i].text);
+        sto_model_free(model);
         sto_settings_free(settings);
     }
+}
+
+static double explodes_late(int64_t t, __attribute__((unused)) void *user) { return t <= 20 ? 0.01 : 1e30; }
+
+TEST(a_late_divergence_leaves_the_last_good_model) {
+    make_data(0);
+    sto_settings *settings = settings_of("solver=sgd loss=squared epoch_steps=10 tol=0 epochs=2");
+    sto_settings_set_schedule(settings, explodes_late, NULL);
+    sto_model *good, *rescued;
+    assert_ok(sto_fit(&data, settings, &good, &error));
+    assert_ok(sto_settings_set(settings, "epochs", "5", &error));
+    assert_refused(sto_fit(&data, settings, &rescued, &error), STO_ERROR_DIVERGED, "diverged");
+    require(rescued, "there is no model");
+    assert_memory_equal(sto_model_describe(rescued)->coef, sto_model_describe(good)->coef,
+                        (size_t)data.x.columns * sizeof(double));
+    sto_model_free(good);
+    sto_model_free(rescued);
+    sto_settings_free(settings);
 }
 
 TEST(after_30_passes_on_a9a_sag_is_ten_times_nearer_than_the_best_sgd) {
@@ -190,6 +209,7 @@ int main(void) {
         cmocka_unit_test(averaged_sgd_with_l1_finds_the_shrunken_weight),
         cmocka_unit_test(the_callers_schedule_is_followed),
         cmocka_unit_test(faults_are_named),
+        cmocka_unit_test(a_late_divergence_leaves_the_last_good_model),
         cmocka_unit_test(after_30_passes_on_a9a_sag_is_ten_times_nearer_than_the_best_sgd),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

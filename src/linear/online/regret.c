@@ -49,7 +49,9 @@ sto_status sto_online_regret(const sto_online *online, const sto_data *data, sto
         settings.start = *hindsight;
     }
     sto_model *best;
-    STO_TRY(sto_fit(data, &settings, &best, error));
+    const sto_status status = sto_fit(data, &settings, &best, error);
+    if (status != STO_OK) sto_model_free(best);
+    STO_TRY(status);
     *regret =
         account(online->info.suffered, online->info.weight, best->info.objective, best->info.gap, best->info.stop);
     sto_model_free(hindsight ? *hindsight : best);

@@ -29,8 +29,9 @@ static double choose_hold(const sto_sdca *self) {
 
 static double stiffness_of(const sto_sdca *self, int64_t j, sto_term term) {
     const sto_problem *problem = self->problem;
+    const bool hinge = sto_loss_has_kink(&problem->loss) && problem->loss.classifies;
     if (j == problem->features)
-        return sto_max(self->tuning.hold, 30 * self->tuning.curvature / (double)problem->rows.count);
+        return sto_max(self->tuning.hold, 30 * (hinge ? 1 : self->tuning.curvature) / (double)problem->rows.count);
     return sto_max(term.l2,
                    self->preconditioned || term.l2 == 0 ? self->tuning.hold * bulk_of(problem->columns[j]) : 0);
 }
@@ -38,8 +39,9 @@ static double stiffness_of(const sto_sdca *self, int64_t j, sto_term term) {
 /* The threshold is rounded to float32 first and the softness follows from it, so that nothing is inexact. */
 static void set_steps(sto_sdca *self, int64_t j, sto_term term) {
     double softness = sto_clamp(1 / stiffness_of(self, j, term), 1e-36, 1e36);
-    const float threshold = (float)(term.l1 * softness);
-    if (threshold > 0 && isfinite(threshold)) softness = threshold / term.l1;
+    const double l1 = term.l1 * (1 - self->tuning.margin * sqrt(self->problem->columns[j].mass));
+    const float threshold = (float)(l1 * softness);
+    if (threshold > 0 && isfinite(threshold)) softness = threshold / l1;
     self->softness[j] = softness;
 
     const double corrected_in_round =
@@ -91,13 +93,30 @@ void sto_sdca_tune(sto_sdca *self) {
     restep(self);
 }
 
+/* Under L1 alone, one pull that exceeds the penalty loosens the bound in proportion to all the weights. Common features
+ * stray furthest, so they aim a little inside it, which costs the gap only in proportion to their own weights. */
+static bool refit_margin(sto_sdca *self, sto_sdca_tally found) {
+    if (self->problem->penalties.l2 > 0 || !(found.margin_cost > 0)) return false;
+    const double margin = sto_min(0.05, 0.7 * self->tol * (found.loss + found.penalty) / found.margin_cost);
+    if (fabs(margin - self->tuning.margin) <= 0.25 * margin) return false;
+    self->tuning.margin = margin;
+    return true;
+}
+
 /* Too much hold leaves the weights lagging behind the slopes, and too little makes them noisy, which costs most at a
  * kink. Either shows in where the gap lies. Under L1 alone nearly all of it lies with the weights in any case. */
-void sto_sdca_retune(sto_sdca *self, int64_t epoch, double weights_gap, double rows_gap) {
-    sto_sdca_tuning *tuning = &self->tuning;
-    const double lag = weights_gap / rows_gap / (self->problem->penalties.l2 > 0 ? 2 : 300), before = tuning->boldness;
-    if (self->preconditioned && epoch > 2 && lag > 3 && before < 8) tuning->boldness *= sto_min(pow(lag, 0.25), 2);
-    if (self->preconditioned && sto_loss_has_kink(&self->problem->loss) && lag < 0.015 && before > 0.12)
-        tuning->boldness /= 1.4;
-    if (tuning->boldness != before || fabs(log(tuning->curvature / tuning->stepped_curvature)) > 1) restep(self);
+static bool refit_boldness(sto_sdca *self, int64_t epoch, sto_sdca_tally found) {
+    const bool lasso = self->problem->penalties.l2 == 0;
+    const double lag = (lasso ? found.overshoot * found.lasso / 300 : found.weights_mismatch / 2) / found.rows_mismatch;
+    const double before = self->tuning.boldness;
+    if (epoch > 2 && lag > 3 && before < 8) self->tuning.boldness *= sto_min(pow(lag, 0.25), 2);
+    if (sto_loss_has_kink(&self->problem->loss) && lag < 0.015 && before > 0.12) self->tuning.boldness /= 1.4;
+    return self->tuning.boldness != before;
+}
+
+void sto_sdca_retune(sto_sdca *self, int64_t epoch, sto_sdca_tally found) {
+    const bool new_margin = refit_margin(self, found),
+               new_boldness = self->preconditioned && refit_boldness(self, epoch, found);
+    if (new_margin || new_boldness || fabs(log(self->tuning.curvature / self->tuning.stepped_curvature)) > 1)
+        restep(self);
 }

@@ -26,9 +26,10 @@ static void sweep_part(void *context, int part, int parts) {
     }
 }
 
-static void count_weight(tally *sums, sto_term term, double w, double pull, bool raw) {
+static void count_weight(tally *sums, const sto_problem *problem, int64_t j, double w, double pull) {
+    const sto_term term = sto_term_of(&problem->penalties, j);
     sums->penalty += sto_term_value(term, w);
-    if (raw) return;
+    if (sto_is_raw(problem, j)) return;
     if (term.l2 > 0) {
         sums->weights_mismatch += sto_term_mismatch(term, w, pull);
     } else if (term.l1 > 0) {
@@ -36,6 +37,7 @@ static void count_weight(tally *sums, sto_term term, double w, double pull, bool
         if (open) sums->overshoot = sto_max(sums->overshoot, 1 - term.l1 / fabs(pull));
         sums->weights_mismatch += open ? term.l1 * fabs(w) - pull * w : sto_term_mismatch(term, w, pull);
         sums->lasso += open ? pull * w : 0;
+        sums->margin_cost += term.l1 * fabs(w) * sqrt(problem->columns[j].mass);
     }
 }
 
@@ -51,7 +53,7 @@ static void merge_feature(sdca *self, int64_t j, tally *sums) {
         const double free = self->free[at] + counted * change;
         const double w = self->weights[at] =
             sto_clamp(sto_soft_threshold(free, cell->threshold), term.lower, term.upper);
-        if (sums) count_weight(sums, term, w, (free - held * self->centres[at]) / softness, sto_is_raw(problem, j));
+        if (sums) count_weight(sums, problem, j, w, (free - held * self->centres[at]) / softness);
 
         const double move = self->chase / self->rounds * (w - self->centres[at]);
         self->centres[at] += move;
@@ -100,6 +102,7 @@ static tally take_stock(sdca *self) {
                         total.weights_mismatch + own->weights_mismatch,
                         sto_max(total.overshoot, own->overshoot),
                         total.lasso + own->lasso,
+                        total.margin_cost + own->margin_cost,
                         total.loss + own->loss,
                         total.rows_mismatch + own->rows_mismatch,
                         total.probed + own->probed};
@@ -128,15 +131,18 @@ static void start_cold_or_warm(sdca *self) {
     take_stock(self);
 }
 
-/* Kinks make progress slow and uneven, but Newton's method does no better on them, so they are given longer. */
-static bool has_stalled(sdca *self, double epoch, double excess) {
+/* Kinks make progress slow and uneven, but Newton's method does no better on them, so they are given longer: until
+ * the gap, falling with the square of the epochs, is too far from the tolerance. */
+static bool has_stalled(sdca *self, double epoch, double excess, double objective) {
     sto_sdca_tuning *tuning = &self->tuning;
     if (epoch <= 3 || excess < tuning->record / 2) {
         tuning->record = excess;
         tuning->record_epoch = epoch;
     }
     const bool kinked = sto_loss_has_kink(&self->problem->loss) || self->problem->penalties.l2 == 0;
-    return epoch - tuning->record_epoch > (kinked ? sto_max(40, epoch / 2) : 10) || !isfinite(excess);
+    const bool out_of_reach = epoch > 100 && epoch * sqrt(tuning->record / (self->tol * objective)) > 600;
+    return (kinked && out_of_reach) || epoch - tuning->record_epoch > (kinked ? sto_max(40, epoch / 2) : 10) ||
+           !isfinite(excess);
 }
 
 static sto_status run_epoch(sto_solver *solver, int64_t epoch, sto_offer *offer,
@@ -149,12 +155,12 @@ static sto_status run_epoch(sto_solver *solver, int64_t epoch, sto_offer *offer,
         sto_pool_run(self->problem->pool, self->threads, merge_part, self);
     }
     const tally found = take_stock(self);
-    const double weights_gap = found.weights_mismatch + found.overshoot * found.lasso;
+
     offer->weights = self->weights;
     offer->objective = found.loss + found.penalty;
-    offer->excess = found.rows_mismatch + weights_gap;
-    offer->stalled = self->preconditioned && has_stalled(self, (double)epoch, offer->excess);
-    if (!sto_watch_cancelled(self->problem->watch)) sto_sdca_retune(self, epoch, weights_gap, found.rows_mismatch);
+    offer->excess = found.rows_mismatch + found.weights_mismatch + found.overshoot * found.lasso;
+    offer->stalled = self->preconditioned && has_stalled(self, (double)epoch, offer->excess, offer->objective);
+    if (!sto_watch_cancelled(self->problem->watch)) sto_sdca_retune(self, epoch, found);
     return STO_OK;
 }
 
@@ -201,6 +207,7 @@ static sto_status make(const sto_solver_setup *setup, bool preconditioned, sto_s
                    .kernels = STO_PICK_ISA(sto_sweep_kernels),
                    .preconditioned = preconditioned,
                    .warm = setup->warm,
+                   .tol = setup->tol,
                    .threads = 1,
                    .rounds = 1,
                    .chase = 1,

@@ -21,6 +21,7 @@ enum { STO_SDCA_THREADS = 4 };
 typedef struct sto_sdca_tally {
     double penalty, weights_mismatch;
     double overshoot, lasso; /* under L1 alone: the largest share by which a pull exceeds it, and Σ pull·w */
+    double margin_cost;      /* what a margin of 1 would add to the gap */
     double loss, rows_mismatch, probed;
 } sto_sdca_tally;
 
@@ -35,6 +36,7 @@ typedef struct sto_sdca_tuning {
     double curvature;                     /* the loss's, typically */
     double boldness;                      /* curvature times how far a change of a row's slope moves its own score */
     double hold;                          /* per unit of a column's bulk */
+    double margin;                        /* the share by which a feature in every row aims inside its L1 penalty */
     double stepped_curvature, stepped_l2; /* when the steps were last set */
     double record, record_epoch;          /* the last time that the gap halved */
 } sto_sdca_tuning;
@@ -46,6 +48,7 @@ typedef struct sto_sdca {
     const sto_sweep_kernels *kernels;
     bool preconditioned, warm;
     int threads, rounds, round;
+    double tol;
     double chase; /* how many times in an epoch the centres cover their distance to the weights */
     sto_sdca_worker workers[STO_SDCA_THREADS];
 
@@ -64,6 +67,6 @@ static inline sto_cell *sto_sdca_cell(const sto_sdca *self, int thread, int64_t 
 void sto_sdca_tune(sto_sdca *self);
 
 /* Changes the hold if the last epoch showed it to be wrong. */
-void sto_sdca_retune(sto_sdca *self, int64_t epoch, double weights_gap, double rows_gap);
+void sto_sdca_retune(sto_sdca *self, int64_t epoch, sto_sdca_tally found);
 
 #endif

@@ -20,8 +20,8 @@ STO_INLINE reading read_entry(sto_format format, shrinkage kind, const sto_probl
     const int64_t j = sto_row_index(format, row, e);
     const double x = sto_row_value(format, row, e);
     const sto_cell *cell = sto_cell_at(cells, 1, j);
-    return (reading){sums.score + x * weight_of(kind, &problem->penalties, j, cell, 0),
-                     sums.reach + x * x * cell->step};
+    return (reading){sto_multiply_add(x, weight_of(kind, &problem->penalties, j, cell, 0), sums.score),
+                     sto_multiply_add(x * x, cell->step, sums.reach)};
 }
 
 STO_INLINE void visit_one(sto_format format, shrinkage kind, const sto_problem *problem, const sto_sweep *sweep,
@@ -49,7 +49,7 @@ STO_INLINE void visit_one(sto_format format, shrinkage kind, const sto_problem *
 #pragma GCC unroll 4
     for (int64_t e = 0; e < row.count; e++) {
         sto_cell *cell = sto_cell_at(cells, 1, sto_row_index(format, row, e));
-        cell->free[0] -= change * (sto_row_value(format, row, e) * cell->step);
+        cell->free[0] = sto_multiply_add(-change, sto_row_value(format, row, e) * cell->step, cell->free[0]);
     }
 }
 

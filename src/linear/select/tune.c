@@ -299,7 +299,9 @@ sto_status sto_tune_splits(const sto_data *data, const sto_settings *settings, c
     sto_arena_free(&arena);
     if (status == STO_OK) return STO_OK;
     sto_curve_free(*curve);
+    sto_model_free(*model);
     *curve = NULL;
+    *model = NULL;
     return status;
 }
 
