@@ -170,7 +170,7 @@ typedef struct example {
 } example;
 
 static inline int differs(const example *e, char *actual) {
-    require(actual, "%s gave nothing", e->text);
+    require(actual && e->expected, "%s gave nothing", e->text);
     const bool same = strncmp(actual, e->expected, strlen(e->expected) + !strchr(e->expected, '!')) == 0;
     if (!same) print_error("%s\n(%s)\n gave: %s\nwanted: %s\n\n", e->text, e->words, actual, e->expected);
     free(actual);

@@ -53,11 +53,11 @@ TEST(ties_and_their_neighbours_round_to_even) {
 }
 
 TEST(a_decimal_comma_locale_changes_nothing) {
-    if (!setlocale(LC_ALL, "de_DE.UTF-8")) skip();
+    if (!setlocale(LC_NUMERIC, "de_DE.UTF-8")) skip();
     double quick, slow;
     const bool read =
         sto_plain_number(sto_text_of("1.5"), '.', &quick) && sto_plain_number(sto_text_of("1.5e-300"), '.', &slow);
-    setlocale(LC_ALL, "C");
+    setlocale(LC_NUMERIC, "C");
     assert_true(read && quick == 1.5 && slow == 1.5e-300);
 }
 
