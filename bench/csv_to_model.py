@@ -99,7 +99,7 @@ def run_peer(path: Path, solver: str, tolerance: float, patience: float = 600) -
 def fastest_peer(path: Path, goal: float) -> tuple[str, float]:
     best = (300.0, "", 0.0)
     for solver in SOLVERS:
-        for tolerance in 10.0 ** -np.arange(1, 12):
+        for tolerance in 10.0 ** -np.arange(-2, 12):
             try:
                 run = run_peer(path, solver, tolerance, patience=best[0] + 5)
             except subprocess.CalledProcessError as failure:
