@@ -10,7 +10,7 @@
 BUILD_PACKAGES := gcc libc6-dev cmake ninja-build pkgconf libopenblas-pthread-dev libjansson-dev \
                   zlib1g-dev libbz2-dev liblzma-dev libzstd-dev
 TEST_PACKAGES := clang-format clang-tidy libcmocka-dev python3-dev python3-venv git zstd
-BENCH_PACKAGES := python3-dev python3-venv liblinear-tools dataset-fashion-mnist time
+BENCH_PACKAGES := g++ gnuplot-nox python3-dev python3-venv liblinear-tools dataset-fashion-mnist time
 
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 VENV := build/venv
@@ -50,7 +50,7 @@ lint: checked-tree binding-tree $(VENV)/test.installed
 	@echo $(filter python/%.c,$(C_FILES)) | $(TIDY) build/binding
 
 bench: export STOCHOPT_BUILD := $(CURDIR)/build/bench
-bench: build-packages bench-packages $(VENV)/bench.installed $(VENV)/torch.installed package
+bench: build-packages bench-packages $(VENV)/bench.installed $(VENV)/torch.installed build/liblinear-multicore package
 	cmake -S . -B build/bench -G Ninja --log-level=WARNING -DSTOCHOPT_BENCH=ON
 	cmake --build build/bench
 	@failed=; for script in $(BENCHMARKS); do \
@@ -78,6 +78,10 @@ $(VENV)/%.installed: scripts/requirements-%.txt | $(VENV)/bin/pip
 	@echo "Installing into $(VENV):" $$(grep -v '^[#-]' $<)
 	$(VENV)/bin/pip install --quiet --requirement $<
 	@touch $@
+
+# Both builds of LIBLINEAR install a package called liblinear, so this one has a folder of its own.
+build/liblinear-multicore: | $(VENV)/bin/pip
+	$(VENV)/bin/pip install --quiet --no-deps --target $@ liblinear-multicore
 
 build-packages:
 	@scripts/install-packages $(BUILD_PACKAGES)

@@ -7,3 +7,4 @@ foreach(source ${programs})
   set_target_properties(bench_${name} PROPERTIES OUTPUT_NAME ${name})
   target_link_libraries(bench_${name} PRIVATE stochopt_static)
 endforeach()
+target_include_directories(bench_bandwidth PRIVATE ${PROJECT_SOURCE_DIR}/src) # it times kernels, which are not public
