@@ -59,11 +59,14 @@ void sto_make_dual_feasible(const sto_problem *problem, double *slopes, double *
 
 static double root_mean_square(const sto_problem *problem, const double *slopes) {
     double sum = 0;
-    for (int64_t k = 0; k < problem->outputs; k++) {
+    if (problem->outputs == 1) {
 #pragma omp simd reduction(+ : sum)
-        for (int64_t i = 0; i < problem->rows.count; i++)
-            sum += problem->share[i] * sto_square(slopes[i * problem->outputs + k]);
+        for (int64_t i = 0; i < problem->rows.count; i++) sum += problem->share[i] * sto_square(slopes[i]);
+        return sqrt(sum);
     }
+    /* A softmax row's largest slope is its own class's, and is over half of its length. */
+    for (int64_t i = 0; i < problem->rows.count; i++)
+        sum += problem->share[i] * sto_square(slopes[i * problem->outputs + (int64_t)problem->y[i]]);
     return sqrt(sum);
 }
 

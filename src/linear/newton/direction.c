@@ -16,10 +16,13 @@ enum {
 /* Costs are counted in what a pass spends on one entry, in which the BLAS does about this many operations. */
 static const double FLOPS_PER_ENTRY = 20;
 
+/* Each thread's totals have cache lines of their own. */
+static int64_t totals_pitch(const sto_problem *problem) { return problem->outputs + 8; }
+
 void sto_director_init(sto_director *director, const sto_problem *problem, sto_arena *arena) {
     director->chosen = STO_NEW(arena, int64_t, problem->features + 1);
     director->candidates = STO_NEW(arena, sto_candidate, problem->features + 1);
-    director->totals = STO_NEW(arena, double, problem->outputs *MOST_PARTS);
+    director->totals = STO_NEW(arena, double, totals_pitch(problem) * MOST_PARTS);
     director->curvatures = STO_NEW(arena, float, sto_score_count(problem));
     sto_secants_init(&director->secants, sto_weight_count(problem), arena);
     if (!arena->failed) director->movable = sto_movable_features(problem, director->chosen);
@@ -44,16 +47,19 @@ static void survey_part(void *context, int part, int parts) {
     const double *slopes = job->local->slopes, smoothing = job->local->smoothing;
     const sto_span span = sto_share(problem.rows.count, part, parts);
     float *remembered = job->director->curvatures;
-    double change = 0;
-    for (int64_t k = 0; k < problem.outputs; k++) {
-        double total = 0;
-        for (int64_t i = span.begin; i < span.end; i++) {
-            const double curvature = sto_curvature_at(&problem, slopes, smoothing, i, k);
-            total += problem.share[i] * curvature;
-            change += problem.share[i] * fabsf((float)curvature - remembered[i * problem.outputs + k]);
-            if (job->remember) remembered[i * problem.outputs + k] = (float)curvature;
+    double change = 0, *totals = job->director->totals + part * totals_pitch(&problem);
+    for (int64_t k = 0; k < problem.outputs; k++) totals[k] = 0;
+    for (int64_t begin = span.begin; begin < span.end; begin += 128) { /* a block stays in the cache for every output */
+        for (int64_t k = 0; k < problem.outputs; k++) {
+            double total = 0;
+            for (int64_t i = begin; i < sto_imin(begin + 128, span.end); i++) {
+                const double curvature = sto_curvature_at(&problem, slopes, smoothing, i, k);
+                total += problem.share[i] * curvature;
+                change += problem.share[i] * fabsf((float)curvature - remembered[i * problem.outputs + k]);
+                if (job->remember) remembered[i * problem.outputs + k] = (float)curvature;
+            }
+            totals[k] += total;
         }
-        job->director->totals[part * problem.outputs + k] = total;
     }
     job->changes[part] = change;
 }
@@ -68,7 +74,7 @@ static double survey_curvature(sto_director *self, const sto_local *local, bool 
     double change = 0, total = 1e-300;
     for (int part = 0; part < parts; part++) change += job.changes[part];
     for (int64_t k = 0; k < problem->outputs; k++) {
-        for (int part = 1; part < parts; part++) self->totals[k] += self->totals[part * problem->outputs + k];
+        for (int part = 1; part < parts; part++) self->totals[k] += self->totals[part * totals_pitch(problem) + k];
         total += self->totals[k];
     }
     return change / total;
@@ -127,8 +133,7 @@ static sto_hessian_plan plan_hessian(sto_director *self, const sto_local *local,
     }
     const double size = (double)plan.count, per_row = outputs * row_cost(local, plan.count);
     const double sample =
-        sto_clamp(budget / 2 / per_row, ldexp((self->steps == 1 ? 4 : 8) * size, effort),
-                  ldexp(1000 * size, effort));
+        sto_clamp(budget / 2 / per_row, ldexp((self->steps == 1 ? 4 : 8) * size, effort), ldexp(1000 * size, effort));
     plan.sample = sample < rows * (plan.coupled ? outputs : 1) ? sample : 0;
     plan.narrow = plan.sample && plan.count > FEW_UNKNOWNS && self->effort < 2;
     *passes = (sto_min(sample, rows) * per_row + (plan.coupled ? factor_cost(unknowns) : outputs * factor_cost(size))) /
@@ -153,13 +158,10 @@ static sto_status refresh_hessian(sto_director *self, const sto_local *local, do
     const bool whole = plan.coupled && !plan.sample;
     const bool piecewise = local->problem->loss.family == STO_PIECEWISE,
                cheap = passes * pass_cost(local->problem) < 3e6;
-    const double allowed = whole && (self->want_exact || piecewise || cheap)
-                               ? 0
-                               : ldexp(sto_min(0.1 * passes, 0.5), -self->effort);
-    const bool paid_for =
-        self->could_be_exact || drift > 1 || 2 * (double)(self->steps - self->built_at) >= passes;
-    *renewed =
-        !same_plan(self, local, plan) || (drift > allowed && paid_for) ;
+    const double allowed =
+        whole && (self->want_exact || piecewise || cheap) ? 0 : ldexp(sto_min(0.1 * passes, 0.5), -self->effort);
+    const bool paid_for = self->could_be_exact || drift > 1 || 2 * (double)(self->steps - self->built_at) >= passes;
+    *renewed = !same_plan(self, local, plan) || (drift > allowed && paid_for);
     if (*renewed) {
         STO_TRY(sto_hessian_build(&self->hessian, local, plan, error));
         survey_curvature(self, local, true);
@@ -194,7 +196,7 @@ static sto_status smooth_step(sto_director *self, const sto_local *local, double
         self->built = false;
     }
     sto_secants_shift(&self->secants, problem, problem->penalties.l2 - self->factored_l2);
-self->factored_damping = local->damping;
+    self->factored_damping = local->damping;
     self->factored_l2 = problem->penalties.l2;
     if (self->method == STO_BY_WOODBURY) self->exact = true;
     if (self->exact || (renewed && drift > 0.2)) sto_secants_clear(&self->secants);

@@ -19,8 +19,8 @@ struct sto_gram {
     const int64_t *features;
     int64_t count, real_count; /* with and without the intercept */
     int32_t *place;            /* of each feature among the chosen, plus 1 */
-    double *centres;
-    bool packs, narrow;
+    double *centres, *levels;
+    bool packs, narrow, filled;
     sto_gram_weights weights;
     int part_count;
     part *parts;
@@ -51,6 +51,7 @@ sto_gram *sto_gram_new(const sto_local *local, const int64_t *features, int64_t 
                        1e5 + 4 * (double)(count * count));
     self->parts = STO_NEW(arena, part, self->part_count);
     self->place = STO_NEW(arena, int32_t, problem->features + 1);
+    self->levels = STO_NEW(arena, double, sto_score_count(problem));
     self->centres = STO_NEW(arena, double, count);
     for (int p = 0; p < self->part_count && !arena->failed; p++) {
         self->parts[p] =
@@ -68,16 +69,48 @@ sto_gram *sto_gram_new(const sto_local *local, const int64_t *features, int64_t 
     return self;
 }
 
-static double weight_of(const sto_gram *self, int64_t i) {
-    const sto_local *local = self->local;
-    const sto_gram_weights *rule = &self->weights;
-    const double weight =
-        local->problem->share[i] *
-        (rule->first == rule->second
-             ? sto_curvature_at(local->problem, local->slopes, local->smoothing, i, rule->first)
-             : sto_probability_at(local, i, rule->first) * sto_probability_at(local, i, rule->second));
-    if (rule->unit == 0) return weight;
-    return weight > rule->unit * sto_random_unit(rule->key, i) ? sto_max(weight, rule->unit) : 0;
+/* A pair's weights are products of two of these rows, and a single output's are one of them. */
+static void fill_levels(const sto_gram *self, sto_span span, bool pairs) {
+    const sto_local local = *self->local;
+    const sto_problem problem = *local.problem;
+    for (int64_t i = span.begin; i < span.end; i++) {
+        const double share = pairs ? sqrt(problem.share[i]) : problem.share[i];
+        for (int64_t k = 0; k < problem.outputs; k++) {
+            self->levels[k * problem.rows.count + i] =
+                share * (pairs ? sto_probability_at(&local, i, k)
+                               : sto_curvature_at(&problem, local.slopes, local.smoothing, i, k));
+        }
+    }
+}
+
+/* Rows chosen ahead of use, so that they can be prefetched. */
+typedef struct picker {
+    sto_span rows;
+    double owed; /* the weight of light rows still to pass before the next is taken */
+    int64_t count, picked[PICKED];
+    double weights[PICKED];
+} picker;
+
+/* Takes a light row about once per unit of weight. Uneven intervals keep it out of step with periodic data. */
+static void pick_rows(const sto_gram *self, picker *next) {
+    const sto_gram_weights rule = self->weights;
+    const double *first = self->levels + rule.first * self->local->problem->rows.count;
+    const double *second = self->levels + rule.second * self->local->problem->rows.count;
+    int64_t i = next->rows.begin, count = 0;
+    double owed = next->owed;
+    for (; i < next->rows.end && count < PICKED; i++) {
+        const double weight = first == second ? first[i] : first[i] * second[i];
+        if (!(weight > 0)) continue;
+        if (weight < rule.unit) {
+            if ((owed -= weight) > 0) continue;
+            owed += rule.unit * (0.5 + sto_random_unit(rule.key, i));
+        }
+        next->picked[count] = i;
+        next->weights[count++] = sto_max(weight, rule.unit);
+    }
+    next->rows.begin = i;
+    next->owed = owed;
+    next->count = count;
 }
 
 /* Writes scale times the row's chosen entries, centred, and returns how many there are. Dense rows write no places. */
@@ -150,20 +183,19 @@ static void compute_part(void *context, int index, int count) {
     part *own = &self->parts[index];
     memset(self->narrow ? (void *)own->narrow_sums : (void *)own->sums, 0,
            (size_t)(self->count * self->count) * (self->narrow ? sizeof(float) : sizeof(double)));
+    own->waiting = 0;
     const sto_span span = sto_share(problem->rows.count, index, count);
-    for (int64_t next = span.begin; next < span.end && !sto_watch_cancelled(problem->watch);) {
-        /* Choosing rows ahead lets them be prefetched. */
-        int64_t picked[PICKED], found = 0;
-        double weights[PICKED];
-        for (; next < span.end && found < PICKED; next++) {
-            picked[found] = next;
-            weights[found] = weight_of(self, next);
-            found += weights[found] > 0;
-        }
-        for (int64_t r = 0; r < found; r++) {
-            const int64_t ahead = picked[sto_imin(r + ROWS_AHEAD, found - 1)];
+    if (!self->filled) fill_levels(self, span, self->weights.first != self->weights.second);
+    picker next;
+    next.rows = span;
+    next.owed = self->weights.unit * sto_random_unit(self->weights.key, ~span.begin);
+    while (next.rows.begin < span.end) {
+        pick_rows(self, &next);
+        for (int64_t r = 0; r < next.count; r++) {
+            if (r % BATCH == 0 && sto_watch_cancelled(problem->watch)) return;
+            const int64_t ahead = next.picked[sto_imin(r + ROWS_AHEAD, next.count - 1)];
             sto_row_prefetch(problem->rows.format, sto_row_at(problem->rows.format, &problem->rows, ahead));
-            add_row(self, own, picked[r], weights[r]);
+            add_row(self, own, next.picked[r], next.weights[r]);
         }
     }
     flush(self, own);
@@ -172,6 +204,7 @@ static void compute_part(void *context, int index, int count) {
 const double *sto_gram_compute(sto_gram *gram, sto_gram_weights weights) {
     gram->weights = weights;
     sto_pool_run(gram->local->problem->pool, gram->part_count, compute_part, gram);
+    gram->filled = true;
     double *total = gram->parts[0].sums;
     for (int64_t column = 0; column < gram->count; column++) {
         const int64_t begin = column * (gram->count + 1), end = (column + 1) * gram->count;

@@ -21,7 +21,8 @@ bool sto_gram_packs(const sto_problem *problem, const int64_t *features, int64_t
 sto_gram *sto_gram_new(const sto_local *local, const int64_t *features, int64_t count, double rows_used, bool narrow,
                        sto_arena *arena);
 
-/* Returns the whole symmetric matrix, which lasts until the next call. */
+/* Returns the whole symmetric matrix, which lasts until the next call. One sto_gram serves pairs, or single outputs,
+ * but not both. */
 const double *sto_gram_compute(sto_gram *gram, sto_gram_weights weights);
 
 #endif
