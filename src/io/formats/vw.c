@@ -96,6 +96,18 @@ static sto_text take_name(sto_text *rest) {
 
 static bool at_colon(sto_text rest) { return !sto_is_empty(rest) && *rest.begin == ':'; }
 
+/* The usual feature, name or name:number with an ordinary name. Takes nothing if it is any other. */
+static inline __attribute__((always_inline)) bool take_plain(sto_text *rest, sto_text *name, double *value) {
+    sto_text after = *rest;
+    *name = take_name(&after);
+    if (sto_is_empty(*name) || *name->begin == '0' || sto_length(*name) > STO_LONGEST_WORD) return false;
+    *value = 1;
+    const char *end = at_colon(after) ? sto_scan_number(after.begin + 1, after.end, '.', value) : after.begin;
+    if (!end || (end < after.end && !sto_is_blank(*end)) || !isfinite(*value)) return false;
+    rest->begin = end + (end < after.end);
+    return true;
+}
+
 /* Visits the features between one bar and the next. */
 static inline __attribute__((always_inline)) sto_status visit_space(sto_encoder *encoder, sto_text rest,
                                                                     sto_term_fn visit, void *context) {
@@ -109,10 +121,19 @@ static inline __attribute__((always_inline)) sto_status visit_space(sto_encoder 
         rest.begin++;
         STO_TRY(sto_read_number(encoder, "the namespace's scale", sto_take_token(&rest), &space.scale));
     }
-    while ((rest.begin = sto_skip_blanks(rest.begin, rest.end)) < rest.end) {
+    for (sto_text left = rest; (left.begin = sto_skip_blanks(left.begin, left.end)) < left.end;) {
+        sto_text key;
+        double plain;
+        if (space.scale == 1 && take_plain(&left, &key, &plain)) {
+            if (!sto_is_empty(name)) key = (sto_text){space.key, append(&space, space.after_prefix, key)};
+            STO_TRY(visit(context, key, plain));
+            continue;
+        }
+        rest = left;
         char *key_end = append_name(&space, take_name(&rest));
         double value = space.scale;
         if (at_colon(rest)) STO_TRY(take_value(encoder, &space, &rest, &key_end, &value));
+        left.begin = rest.begin;
         STO_TRY(visit(context, (sto_text){space.key, key_end}, value));
     }
     return STO_OK;
