@@ -74,6 +74,7 @@ STO_INLINE int sto_value_bytes(sto_format format) {
     return format == STO_DENSE_F32 || format == STO_F32_I32 || format == STO_F32_I64 ? 4 : 8;
 }
 
+/* NOLINTBEGIN(clang-analyzer-core.NullDereference): deep in a call it forgets which arrays the format has */
 STO_INLINE int64_t sto_row_index(sto_format format, sto_row row, int64_t entry) {
     if (sto_is_dense(format)) return entry;
     return sto_index_bytes(format) == 4 ? ((const int32_t *)row.indices)[entry] : ((const int64_t *)row.indices)[entry];
@@ -83,6 +84,7 @@ STO_INLINE double sto_row_value(sto_format format, sto_row row, int64_t entry) {
     if (sto_value_bytes(format) == 0) return 1;
     return sto_value_bytes(format) == 4 ? ((const float *)row.values)[entry] : ((const double *)row.values)[entry];
 }
+/* NOLINTEND(clang-analyzer-core.NullDereference) */
 
 STO_INLINE int64_t sto_row_start(const sto_matrix *x, int64_t row) {
     return x->start_type == STO_INT32 ? ((const int32_t *)x->row_starts)[row] : ((const int64_t *)x->row_starts)[row];

@@ -270,7 +270,7 @@ static sto_status open_summary(sto_unpacker *sections, const sto_model *model, s
     if (!arrays_agree(all, head[COLUMNS], dataset->schema->targets)) return damaged(error);
     dataset->info = (sto_dataset_info){.data = sto_gathered_data(all, head[COLUMNS], dataset->schema->targets),
                                        .format = sto_format_name(dataset->schema->format),
-                                       .counts = {all->rows, head[SKIPPED], head[UNLABELLED], head[UNSEEN]},
+                                       .counts = {all->rows, head[SKIPPED], head[UNLABELLED], head[UNSEEN], NULL},
                                        .task = (sto_task_hint)head[TASK],
                                        .classes = head[CLASSES],
                                        .collisions = sto_unpack_real(&sections[SUMMARY])};

@@ -131,16 +131,20 @@ static paces dot(char *cells, size_t size, const sto_example *row, gathered out)
     const double *x = row->x;
     memset(out.x + out.count - 8, 0, 8 * sizeof(double));
     memset(out.squares + out.count - 8, 0, 8 * sizeof(double));
-    paces sum = {0};
-    for (int64_t e = 0, count = row->count; e < count; e++) {
+    paces sum = {0}, other = {0};
+    const int64_t count = row->count;
+#pragma GCC unroll 2
+    for (int64_t e = 0; e < count; e++) {
         cell *c = (cell *)(cells + (size_t)slots[e] * size);
         __builtin_prefetch(cells + (size_t)slots[e + STO_LOOK_AHEAD] * size, 1);
         const double scaled = normalised(c, x[e]);
-        sum += c->u * (float)scaled;
+        const paces next = other + c->u * (float)scaled;
+        other = sum; /* two sums take turns, so that neither waits for its last addition */
+        sum = next;
         out.squares[e] = c->squares;
         out.x[e] = scaled;
     }
-    return sum;
+    return sum + other;
 }
 
 static double origin_score(const sto_online *online, const sto_plane *plane, const sto_example *row) {

@@ -54,7 +54,7 @@ static void announce(const lesson *job, int64_t position) {
         announce_class(job, position);
         return;
     }
-    for (int64_t k = 0; k < online->outputs; k++) {
+    for (int64_t k = 0; job->predictions && k < online->outputs; k++) {
         const double z = online->scores[k];
         job->predictions[position * online->outputs + k] = online->loss.family == STO_POISSON ? exp(z) : z;
     }
