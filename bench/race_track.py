@@ -77,6 +77,12 @@ def next_effort(short: list[Trial], enough: list[Trial], limit: float) -> float:
     return min(affordable, needed, (low.effort + enough[-1].effort) / 2 if enough else 4 * low.effort)
 
 
+def has_stalled(short: list[Trial]) -> bool:
+    """Tell whether four times as many iterations gained nearly nothing, as at the floor of float32."""
+    last = short[-1]
+    return any(50 <= trial.effort <= last.effort / 4 and last.excess > 0.9 * trial.excess for trial in short)
+
+
 def least_effort(attempt: Callable[[int], Trial], effort: int, limit: float, by_tolerance: bool) -> Trial | None:
     """Bracket it to within 10%, or one step of tolerance. Return None if the peer needs more than `limit` seconds."""
     short: list[Trial] = []
@@ -87,7 +93,7 @@ def least_effort(attempt: Callable[[int], Trial], effort: int, limit: float, by_
         low, high = short[-1].effort if short else 0, enough[-1].effort if enough else math.inf
         step = 1 if by_tolerance else max(1, (low or high) // 10)
         reached = [trial for trial in enough if trial.excess <= 1]
-        beaten = not reached and short and short[-1].seconds > BEATEN * limit
+        beaten = not reached and short and (short[-1].seconds > BEATEN * limit or has_stalled(short))
         if beaten or high - low <= step or low >= (TIGHTEST if by_tolerance else MOST_EFFORT):
             return reached[-1] if reached else None
         guess = min(next_effort(short, enough, limit), low + 10 if by_tolerance and short else math.inf)
@@ -106,6 +112,7 @@ def generate(data: Callable[..., Data], **shape: int) -> Data:
 class Track:
     """One workload's data, timed fits on it, and what is remembered of its peers."""
 
+    first_cut_off = PATIENCE
     least_seconds = 0.0  # a quicker fit is repeated for this long
 
     def __init__(self, name: str, work: Workload, **shape: int) -> None:
@@ -204,7 +211,7 @@ class Track:
 
     def time_field(self, current: set[str], again: bool) -> None:
         """Take the peers in order of their remembered times, so that the cut-off falls early."""
-        known, fastest = self.known["peers"], PATIENCE / CLOSE
+        known, fastest = self.known["peers"], self.first_cut_off / CLOSE
         for peer in sorted(self.work.peers, key=lambda peer: known.get(peer, {}).get("seconds") or math.inf):
             if peer in current and not known[peer]["seconds"] and not again:
                 continue

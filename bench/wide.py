@@ -33,7 +33,7 @@ MOST_FOR_INTERCEPT = 1.3
 MOST_FOR_TEN_TIMES = 12
 
 WEIGHTED = ("sklearn:liblinear-dual", "sklearn:lbfgs", "sklearn:newton-cg", "glum:lbfgs", "sklearn:sag")
-SPARSE = ("cyanure/32", "cyanure", "snapml:dual", "multicore:primal", "liblinear:dual", *WEIGHTED)
+SPARSE = ("cyanure", "liblinear:dual", "snapml:dual", "cyanure/32", "multicore:primal", *WEIGHTED)
 NEWTON = ("sklearn:newton-cholesky", "glum:irls-ls", "sklearn:lbfgs")
 DENSE = (*NEWTON, "multicore:primal", "cyanure", "snapml:dual")
 SOFTMAX = ("sklearn:newton-cg", "sklearn:lbfgs", "cyanure")
@@ -52,7 +52,7 @@ FITS = {
     "tol-sparse": Workload(data.documents, SPARSE, target=1e-8),
     "hinge": Workload(data.documents, HINGE, "hinge"),
     "squared-hinge": Workload(data.documents, (*HINGE, "multicore:primal", "cyanure/32"), "squared_hinge"),
-    "float32-sparse": Workload(lambda: data.narrowed(data.documents()), SPARSE[1:]),
+    "float32-sparse": Workload(lambda: data.narrowed(data.documents()), SPARSE),
     "intercept-dense": Workload(data.measurements, DENSE, intercept=True),
     "weights-dense": Workload(data.measurements, NEWTON, weighted=True),
     "tol-dense": Workload(data.measurements, DENSE, target=1e-8),
@@ -82,6 +82,7 @@ SCALED = {
 class WideTrack(Track):
     """Takes the optimum from a far tighter fit of stochopt, which is quicker, and has a peer try to get below it."""
 
+    first_cut_off = 20.0
     least_seconds = 0.03
 
     def find_optimum(self) -> Any:
@@ -98,7 +99,7 @@ def median_run(track: Track, rounds: int) -> Run:
 def intercept_is_cheap(name: str, rounds: int) -> bool:
     tracks = [WideTrack(name, replace(FITS[name], intercept=wanted)) for wanted in (True, False)]
     cost = statistics.median(
-        tracks[0].run("stochopt").seconds / tracks[1].run("stochopt").seconds for _ in range(rounds)
+        tracks[0].run("stochopt").seconds / tracks[1].run("stochopt").seconds for _ in range(3 * rounds)
     )
     print(f"{name}: {cost:.2f} times the time of a fit with no intercept (goal {MOST_FOR_INTERCEPT})")
     return cost <= MOST_FOR_INTERCEPT
