@@ -128,8 +128,6 @@ def build_snapml(entry: Entry) -> Fit:
 
     common = {"fit_intercept": entry.work.intercept, "max_iter": entry.effort, "tol": 1e-14, "random_state": 0}
     common |= {"regularizer": entry.strength, "n_jobs": CORES}
-    if entry.work.loss == "squared_hinge":
-        common["regularizer"] /= 2  # it halves this loss
     if entry.work.loss.endswith("hinge"):
         return fit_of(snapml.SupportVectorMachine(loss=entry.work.loss, **common))
     kind = {"logistic": snapml.LogisticRegression, "squared": snapml.LinearRegression}[entry.work.loss]
