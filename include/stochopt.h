@@ -28,6 +28,7 @@ extern "C" {
 #include "stochopt/optim.h"
 #include "stochopt/linear.h"
 #include "stochopt/select.h"
+#include "stochopt/compare.h"
 #include "stochopt/read.h"
 #include "stochopt/store.h"
 #include "stochopt/online.h"

@@ -3,8 +3,6 @@
 #include "base/error.h"
 #include "linear/choice.h"
 
-/* A named method has diverged once its objective is this many times the first. */
-static const double RUNAWAY = 1e6;
 /* Two passes over this many entries leave time to honour a cancellation within half a second. */
 static const double BRIEF_PASS = 3e7;
 enum { CONSULTING_EPOCHS = 200 };
@@ -94,7 +92,7 @@ static sto_status weigh_method(sto_driver *self, sto_error *error) {
     sto_offer *offer = &self->offer;
     sto_judge_score(&self->judge, offer);
     if (sto_watch_cancelled(self->problem.watch)) return STO_OK;
-    if (!(offer->objective <= RUNAWAY * self->first)) {
+    if (!(offer->objective <= STO_RUNAWAY * self->first)) {
         return STO_FAIL(error, STO_ERROR_DIVERGED,
                         "%s diverged with step %g: in epoch %lld the objective rose from %g to %g", self->solver->name,
                         offer->step, (long long)self->epoch, self->previous, offer->objective);

@@ -4,6 +4,9 @@
 
 #include "linear/judge.h"
 
+/* A named method has diverged once its objective is this many times the first. */
+enum { STO_RUNAWAY = 1000000 };
+
 typedef struct sto_outcome {
     const double *weights; /* valid until the driver next runs */
     double objective;

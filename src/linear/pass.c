@@ -15,6 +15,7 @@ struct sto_passes {
     int64_t block_rows;
     int64_t pitch; /* nonzero if weights and gradients are held by output */
     double *weights_by_output;
+    int64_t count;
     int part_count;
     part *parts;
 };
@@ -143,6 +144,7 @@ static void gather_gradient(void *context, int index, int count) {
 sto_loss_sums sto_passes_run(sto_passes *passes, sto_pass pass) {
     const sto_problem *problem = passes->problem;
     passes->pass = pass;
+    passes->count++;
     for (int64_t k = 0; passes->pitch && pass.weights && k < problem->outputs; k++) {
         for (int64_t j = 0; j < problem->features; j++) {
             passes->weights_by_output[place(passes, j, k)] = pass.weights[j * problem->outputs + k];
@@ -161,6 +163,8 @@ sto_loss_sums sto_passes_run(sto_passes *passes, sto_pass pass) {
     }
     return total;
 }
+
+int64_t sto_passes_count(const sto_passes *passes) { return passes->count; }
 
 double sto_penalty_value(const sto_problem *problem, const double *weights) {
     double sum = 0;

@@ -27,6 +27,9 @@ sto_passes *sto_passes_new(const sto_problem *problem, sto_arena *arena);
 /* Returns the mean loss. A cancelled pass returns NaN, and leaves its output unfinished. */
 sto_loss_sums sto_passes_run(sto_passes *passes, sto_pass pass);
 
+/* How many have been run. */
+int64_t sto_passes_count(const sto_passes *passes);
+
 double sto_penalty_value(const sto_problem *problem, const double *weights);
 
 #endif

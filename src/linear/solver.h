@@ -39,6 +39,12 @@ struct sto_solver {
     bool resumes;
 };
 
+/* Shown a named method's iterate after each of its steps, for as long as it returns true. */
+typedef struct sto_step_observer {
+    bool (*see)(void *context, const double *weights);
+    void *context;
+} sto_step_observer;
+
 /* What a solver is made from. Its arrays go in `arena`, which the driver frees. */
 typedef struct sto_solver_setup {
     const sto_problem *problem;
@@ -47,6 +53,7 @@ typedef struct sto_solver_setup {
     bool warm;           /* whether they came from an earlier solve */
     double tol;
     sto_arena *arena;
+    sto_step_observer observer; /* optional */
 } sto_solver_setup;
 
 typedef sto_status (*sto_solver_maker)(const sto_solver_setup *setup, sto_solver **solver, sto_error *error);

@@ -130,7 +130,7 @@ static sto_status run_chunk(sto_method *m, int64_t steps, int64_t draws, sto_err
 
 /* The steps until something changes that an engine takes to be constant. The first gradient is never dampened. */
 static int64_t stretch_length(const sto_method *m, int64_t left) {
-    if (m->steps == 0 && m->rule.dampening != 0) return 1;
+    if (m->observer.see || (m->steps == 0 && m->rule.dampening != 0)) return 1;
     return m->averaging ? left : sto_imin(left, m->average_from - 1 - m->steps);
 }
 
@@ -159,6 +159,7 @@ sto_status sto_method_advance(sto_method *m, int64_t steps, sto_error *error) {
         const int64_t length = stretch_length(m, steps - done);
         STO_TRY(run_stretch(m, done, done + length, error));
         done += length;
+        if (m->observer.see && !m->observer.see(m->observer.context, sto_method_answer(m))) m->observer.see = NULL;
         m->averaging = m->steps + 1 >= m->average_from;
     }
     return STO_OK;

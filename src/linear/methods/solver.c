@@ -143,6 +143,7 @@ sto_status sto_method_new(const sto_solver_setup *setup, sto_solver **solver, st
     allocate_state(m, setup->arena);
     allocate_engine(m, setup->arena);
     STO_TRY(begin(m, setup, error));
+    m->observer = setup->observer;
     *solver = sto_review_new(m, setup->arena);
     return *solver ? STO_OK : STO_OUT_OF_MEMORY(error);
 }

@@ -59,6 +59,7 @@ struct sto_method {
     double l2;                        /* the largest of any feature */
     double curvature_bound, regrowth; /* of the loss, and of sag's step with each row */
     int64_t average_from;
+    sto_step_observer observer;
 
     /* Each is laid out as weights are. `sum` is of the averaged iterates. */
     double *weights, *drift, *state[STO_MAX_STATES], *sum;

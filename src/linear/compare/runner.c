@@ -1,0 +1,108 @@
+#include "linear/compare/runner.h"
+
+#include "base/error.h"
+#include "linear/choice.h"
+#include "linear/driver.h"
+
+static sto_status make_solver(sto_runner *self, sto_lane *lane, sto_solver_maker make, sto_error *error) {
+    const bool polishes = self->settings->solver == STO_SOLVER_AUTO && sto_is_small(&lane->problem);
+    const sto_solver_setup setup = {.problem = &lane->problem,
+                                    .passes = lane->passes,
+                                    .start = lane->offer.weights,
+                                    .warm = lane->handover || self->settings->start || self->contest->race.start_count,
+                                    .tol = polishes ? 0 : self->settings->tol,
+                                    .arena = &self->arena,
+                                    .observer = self->observer};
+    return make(&setup, &lane->solver, error);
+}
+
+static void drop_solver(sto_lane *lane) {
+    if (lane->solver && lane->solver->release) lane->solver->release(lane->solver);
+    lane->solver = NULL;
+}
+
+sto_status sto_runner_open(sto_runner *runner, sto_error *error) {
+    const sto_contest *contest = runner->contest;
+    runner->lanes = STO_NEW(&runner->arena, sto_lane, contest->training.parts);
+    if (!runner->lanes) return STO_OUT_OF_MEMORY(error);
+    const double began = sto_now();
+    for (int64_t part = 0; part < contest->training.parts; part++) {
+        sto_lane *lane = &runner->lanes[part];
+        lane->problem = contest->parts[part];
+        lane->problem.settings = runner->settings;
+        const sto_solver_maker make = sto_choose_solver(&lane->problem, runner->settings->solver);
+        /* Given a second thread, a named method would measure itself there and run an epoch ahead. */
+        lane->problem.pool = make == sto_method_new ? NULL : runner->pool;
+        lane->offer.weights = contest->start + part * sto_weight_count(&lane->problem);
+        lane->passes = sto_passes_new(&lane->problem, &runner->arena);
+        if (!lane->passes) return STO_OUT_OF_MEMORY(error);
+        STO_TRY(make_solver(runner, lane, make, error));
+    }
+    runner->seconds = sto_now() - began;
+    return STO_OK;
+}
+
+void sto_runner_close(sto_runner *runner) {
+    for (int64_t part = 0; runner->lanes && part < runner->contest->training.parts; part++)
+        drop_solver(&runner->lanes[part]);
+    sto_arena_free(&runner->arena);
+}
+
+/* The work of an epoch in which the solver asked for `whole` passes. An engine also sweeps the rows once by itself. */
+static double passes_in_epoch(const sto_lane *lane, int64_t whole) {
+    const sto_settings *settings = lane->problem.settings;
+    if (settings->solver == STO_SOLVER_GD) return (double)whole;
+    if (sto_choose_solver(&lane->problem, settings->solver) != sto_method_new) return (double)whole + 1;
+    const double rows = (double)lane->problem.rows.count;
+    const double drawn = (double)settings->epoch_steps * sto_min((double)settings->batch, rows);
+    return (drawn > 0 ? drawn / rows : 1) + (settings->solver == STO_SOLVER_SVRG);
+}
+
+static sto_status advance_lane(sto_runner *self, sto_lane *lane, sto_error *error) {
+    if (lane->offer.stalled && !lane->handover) {
+        double *reached = STO_NEW(&self->arena, double, sto_weight_count(&lane->problem));
+        if (!reached) return STO_OUT_OF_MEMORY(error);
+        sto_first_weights(&lane->problem, lane->offer.weights, reached);
+        lane->offer.weights = reached;
+        lane->handover = self->epoch;
+        drop_solver(lane);
+        STO_TRY(make_solver(self, lane, sto_newton_new, error));
+    }
+    const int64_t before = sto_passes_count(lane->passes);
+    lane->offer = (sto_offer){.weights = lane->offer.weights, .step = NAN, .objective = NAN, .excess = NAN};
+    STO_TRY(lane->solver->epoch(lane->solver, self->epoch + 1 - lane->handover, &lane->offer, error));
+    self->passes += passes_in_epoch(lane, sto_passes_count(lane->passes) - before) / (double)self->contest->training.parts;
+    return STO_OK;
+}
+
+static bool is_finished(const sto_lane *lane) { return lane->offer.floored || lane->offer.unbounded; }
+
+sto_status sto_runner_advance(sto_runner *runner, sto_error *error) {
+    const double began = sto_now();
+    runner->finished = true;
+    for (sto_lane *lane = runner->lanes; lane < runner->lanes + runner->contest->training.parts; lane++) {
+        if (!is_finished(lane)) STO_TRY(advance_lane(runner, lane, error));
+        if (sto_watch_cancelled(lane->problem.watch)) return STO_FAIL(error, STO_ERROR_CANCELLED, "cancelled");
+        runner->finished &= is_finished(lane);
+    }
+    runner->epoch++;
+    runner->seconds += sto_now() - began;
+    return STO_OK;
+}
+
+sto_status sto_runner_measure(sto_runner *runner, sto_trace_point *point, sto_error *error) {
+    const sto_contest *contest = runner->contest;
+    double objective = 0;
+    for (const sto_lane *lane = runner->lanes; lane < runner->lanes + contest->training.parts; lane++) {
+        const sto_offer *offer = &lane->offer;
+        objective += offer->scores ? offer->objective : sto_objective_at(&lane->problem, lane->passes, offer->weights);
+    }
+    if (sto_watch_cancelled(contest->parts->watch)) return STO_FAIL(error, STO_ERROR_CANCELLED, "cancelled");
+    /* An engine's iterate may rise a long way before it falls. */
+    const bool is_method = sto_choose_solver(&runner->lanes->problem, runner->settings->solver) == sto_method_new;
+    if (!isfinite(objective) || (is_method && objective > STO_RUNAWAY * contest->first_objective))
+        return STO_FAIL(error, STO_ERROR_DIVERGED, "the objective rose to %g", objective);
+    *point = (sto_trace_point){(double)runner->epoch, runner->passes, runner->seconds, objective,
+                               sto_distance_of(contest, objective)};
+    return STO_OK;
+}
