@@ -13,6 +13,7 @@ typedef struct arguments {
 
     /* The options that are not settings of the library. Texts are NULL unless given. */
     char *output, *encoding, *holdout, *valid, *init, *top, *checkpoint_every, *predictions;
+    char *trace, *plot, *start, *seeds;
     bool standardize, proba, scores, json, quiet, resume;
 
     /* Array settings whose text names features or classes, and so must wait for the data. */

@@ -96,11 +96,11 @@ void close_sources(sto_source *sources, int count) {
     free(sources);
 }
 
-static void refuse_if_same(const char *output, const struct stat *target, const char *path) {
+static void refuse_if_same(const char *option, const char *output, const struct stat *target, const char *path) {
     struct stat source;
     if ((is_standard_input(path) ? fstat(STDIN_FILENO, &source) : stat(path, &source)) != 0) return;
     if (source.st_dev != target->st_dev || source.st_ino != target->st_ino) return;
-    fail(EXIT_USAGE, "-o %s would overwrite the data that is being read", output);
+    fail(EXIT_USAGE, "%s %s would overwrite the data that is being read", option, output);
 }
 
 /* A file is replaced by renaming another, so its folder must be writable too. Returns 0 or an errno value. */
@@ -116,14 +116,30 @@ static int why_unwritable(const char *path) {
     return failure;
 }
 
-void check_output(const arguments *given) {
-    const char *output = given->output;
-    if (is_standard_input(output)) fail(EXIT_USAGE, "-o needs the name of a file, not -");
+static void check_path(const char *option, const char *output, const arguments *given) {
+    if (is_standard_input(output)) fail(EXIT_USAGE, "%s needs the name of a file, not -", option);
     struct stat target;
     if (stat(output, &target) == 0 && S_ISREG(target.st_mode)) {
-        for (int i = 0; i < given->data_count; i++) refuse_if_same(output, &target, given->data[i]);
-        if (given->valid) refuse_if_same(output, &target, given->valid);
+        for (int i = 0; i < given->data_count; i++) refuse_if_same(option, output, &target, given->data[i]);
+        if (given->valid) refuse_if_same(option, output, &target, given->valid);
     }
     const int failure = why_unwritable(output);
     if (failure) fail(EXIT_FAILURE, "cannot write %s: %s", output, strerror(failure));
+}
+
+void check_output(const arguments *given) { check_path("-o", given->output, given); }
+
+static bool is_same_file(const char *one, const char *other) {
+    struct stat a, b;
+    if (stat(one, &a) != 0 || stat(other, &b) != 0) return strcmp(one, other) == 0;
+    return S_ISREG(a.st_mode) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+void check_extra_output(const char *option, const char *path, const arguments *given, const char *const *others,
+                        size_t count) {
+    check_path(option, path, given);
+    for (size_t i = 0; i < count; i++) {
+        if (others[i] && is_same_file(path, others[i]))
+            fail(EXIT_USAGE, "%s %s would overwrite another of this command's files", option, path);
+    }
 }

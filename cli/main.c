@@ -4,11 +4,13 @@
 #include "help.h"
 #include "message.h"
 #include "options.h"
+#include "plot/files.h"
 
 extern const command train_command, tune_command, predict_command, eval_command, inspect_command, online_command,
-    convert_command;
-static const command *const commands[] = {&train_command,   &tune_command,   &predict_command, &eval_command,
-                                          &inspect_command, &online_command, &convert_command, NULL};
+    convert_command, compare_command;
+static const command *const commands[] = {&train_command,   &tune_command,    &predict_command,
+                                          &eval_command,    &inspect_command, &online_command,
+                                          &convert_command, &compare_command, NULL};
 
 static const command *find_command(const char *name) {
     for (const command *const *each = commands; *each; each++) {
@@ -35,6 +37,7 @@ static int run(const command *chosen, char **words) {
     }
     arguments given = parse_arguments(chosen, words);
     set_quiet(given.quiet);
+    check_plot_options(&given);
     const int status = chosen->run(&given);
     free_arguments(&given);
     return status;

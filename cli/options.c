@@ -8,7 +8,7 @@
 
 static const option own_options[] = {
     {"output", "FILE", "Where to save the result", offsetof(arguments, output)},
-    {"holdout", "SHARE", "Score a fit on this share of the rows, held out; then fit all of them",
+    {"holdout", "SHARE", "Hold out this share of the rows, and score a fit on them; train then fits all of them",
      offsetof(arguments, holdout)},
     {"valid", "DATA", "Report the loss on this file during training, and its scores at the end",
      offsetof(arguments, valid)},
@@ -25,6 +25,11 @@ static const option own_options[] = {
      offsetof(arguments, proba)},
     {"scores", NULL, "Add a header, and the raw score of each output", offsetof(arguments, scores)},
     {"top", "N", "List only the N features with the largest weights", offsetof(arguments, top)},
+    {"start", "X,...", "Start from these weights: one for all, or one each, and then perhaps the intercept",
+     offsetof(arguments, start)},
+    {"seeds", "N", "Make each run with this many seeds [3]", offsetof(arguments, seeds)},
+    {"trace", "FILE", "Write the numbers behind the plot as CSV", offsetof(arguments, trace)},
+    {"plot", "FILE", "Draw the result as .svg or .png, with gnuplot", offsetof(arguments, plot)},
     {"encoding", "NAME", "The data's encoding if it is not UTF-8, such as latin1 or utf-16",
      offsetof(arguments, encoding)},
     {"json", NULL, "Print the result as JSON", offsetof(arguments, json)},

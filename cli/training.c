@@ -95,7 +95,7 @@ static void mind_the_disk(const arguments *given) {
 }
 
 training begin_training(const arguments *given) {
-    check_output(given);
+    if (given->output) check_output(given);
     mind_the_disk(given);
     training job = {.given = given};
     if (given->init) {
@@ -195,6 +195,5 @@ int save_and_report(const training *job, sto_model *model, json_t *more) {
     print_report(report, job->given->json);
     const int status = explain_stop(model, path);
     free(path);
-    sto_model_free(model);
     return status;
 }

@@ -35,7 +35,7 @@ _Noreturn void fail_training(const training *job, const sto_error *error);
 /* The best constant model of all the rows, with the data's preparation and names. */
 sto_model *constant_model(const training *job);
 
-/* Saves the model, prints the fit's record followed by `more`, and returns the exit status. Frees both. */
+/* Saves the model, prints the fit's record followed by `more`, and returns the exit status. Frees `more`. */
 int save_and_report(const training *job, sto_model *model, json_t *more);
 
 #endif

@@ -4,15 +4,12 @@
 #include "message.h"
 #include "names.h"
 #include "options.h"
+#include "plot/views.h"
+#include "ranking.h"
 #include "report.h"
 #include "text.h"
 
 enum { WEIGHT_WIDTH = 14, LONGEST_ARRAY_SHOWN = 30 };
-
-typedef struct ranked {
-    int64_t feature;
-    double size; /* of its largest weight */
-} ranked;
 
 static json_t *setting_report(const sto_setting_info *info, const sto_setting_value *value, bool as_json) {
     if (value->text) return json_string(value->text);
@@ -99,23 +96,6 @@ static void print_weights(const sto_model *model, const ranked *shown, int64_t c
     if (zeros > 0) printf("and %lld more with a weight of zero\n", (long long)zeros);
 }
 
-static int larger_first(const void *left, const void *right) {
-    const ranked *a = left, *b = right;
-    if (a->size != b->size) return a->size > b->size ? -1 : 1;
-    return a->feature < b->feature ? -1 : 1;
-}
-
-static ranked *measure_features(const sto_model_info *info) {
-    ranked *features = allocate(info->features, sizeof *features);
-    for (int64_t j = 0; j < info->features; j++) {
-        features[j].feature = j;
-        for (int64_t k = 0; k < info->outputs; k++) {
-            features[j].size = fmax(features[j].size, fabs(info->coef[k * info->features + j]));
-        }
-    }
-    return features;
-}
-
 static int inspect(const arguments *given) {
     double top = INFINITY;
     if (given->top && !(parse_number(given->top, &top) && top >= 0 && top == floor(top))) {
@@ -125,13 +105,14 @@ static int inspect(const arguments *given) {
     MUST(sto_model_load(given->model, &model, &error));
     const sto_model_info *info = sto_model_describe(model);
     ranked *shown = measure_features(info);
-    if (given->top) qsort(shown, (size_t)info->features, sizeof *shown, larger_first);
+    if (given->top) put_largest_first(shown, info->features);
     const int64_t count = (int64_t)fmin(top, (double)info->features);
 
     json_t *report = model_report(model, given->json);
     if (given->json) put_weights(report, model, shown, count);
     print_report(report, given->json);
     if (!given->json) print_weights(model, shown, count);
+    show_weights(given, model, count);
     free(shown);
     sto_model_free(model);
     return EXIT_SUCCESS;
@@ -141,6 +122,6 @@ const command inspect_command = {
     .name = "inspect",
     .summary = "Show a model's settings and named weights",
     .takes_model = true,
-    .also = "top json",
+    .also = "top trace plot json",
     .run = inspect,
 };

@@ -11,6 +11,7 @@
 #include "online/pupil.h"
 #include "online/worker.h"
 #include "options.h"
+#include "plot/views.h"
 #include "text.h"
 #include "training.h"
 
@@ -225,6 +226,7 @@ static void finish(run *job, pupil *learner) {
     if (!stopped && job->failure.status != STO_OK) fail_with(&job->failure);
     if (!stopped && !learned) fail(EXIT_FAILURE, "no row has a label and a weight above zero, so there is no model");
     report(job, learner, !stopped);
+    show_stream(given, learner->history);
 }
 
 static int online(const arguments *given) {
@@ -254,7 +256,7 @@ const command online_command = {
     .summary = "Predict, then learn, row by row",
     .takes_data = true,
     .scope = STO_FOR_FIT | STO_FOR_READ | STO_FOR_ONLINE,
-    .also = "output init resume checkpoint_every predictions proba encoding json quiet",
+    .also = "output init resume checkpoint_every predictions proba trace plot encoding json quiet",
     .except = "keep memory_limit on_disk classes class_weights balanced batch sampling epoch_steps "
               "average average_from line_search count_seen",
     .run = online,

@@ -3,6 +3,7 @@
 #include "dataset.h"
 #include "message.h"
 #include "options.h"
+#include "plot/views.h"
 #include "progress.h"
 #include "text.h"
 #include "training.h"
@@ -97,6 +98,8 @@ static int train(const arguments *given) {
     sto_model *model = fit_all_rows(&job, checkpoint, watching);
     if (valid) put(scores, "valid", score(model, constant, valid, valid_data, threads_of(given)));
     const int status = save_and_report(&job, model, scores);
+    show_fit(&job, model);
+    sto_model_free(model);
 
     sto_dataset_free(valid);
     sto_model_free(constant);
@@ -110,7 +113,7 @@ const command train_command = {
     .summary = "Fit a model",
     .takes_data = true,
     .scope = STO_FOR_FIT | STO_FOR_READ,
-    .also = "output holdout ordered valid init resume checkpoint_every standardize encoding json quiet",
+    .also = "output holdout ordered valid init resume checkpoint_every standardize trace plot encoding json quiet",
     .except = "keep",
     .run = train,
 };

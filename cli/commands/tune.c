@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "message.h"
+#include "plot/views.h"
 #include "progress.h"
 #include "training.h"
 
@@ -53,6 +54,8 @@ static int tune(const arguments *given) {
     }
     if (best->loss > curve->constant.loss) warn("no penalty beats a constant model on the held-out rows");
     const int status = save_and_report(&job, model, more);
+    show_tuning(&job, curve, model, curve_report(curve));
+    sto_model_free(model);
     sto_curve_free(curve);
     end_training(&job);
     return status;
@@ -63,7 +66,7 @@ const command tune_command = {
     .summary = "Choose the penalty by cross-validation, and fit with it",
     .takes_data = true,
     .scope = STO_FOR_FIT | STO_FOR_TUNE | STO_FOR_READ,
-    .also = "output standardize encoding json quiet",
+    .also = "output standardize trace plot encoding json quiet",
     .except = "l2 l1 keep",
     .run = tune,
 };

@@ -24,6 +24,7 @@ pupil new_pupil(const arguments *given, sto_online *online, bool resumed) {
                    .predictions = given->predictions ? open_predictions(given->predictions, resumed) : NULL,
                    .noted = *sto_online_describe(online),
                    .rows = regret ? new_spool() : NULL,
+                   .history = json_array(),
                    .horizons = regret ? json_array() : NULL};
 }
 
@@ -38,6 +39,7 @@ void free_pupil(pupil *it) {
     free_spool(it->rows);
     sto_model_free(it->hindsight);
     json_decref(it->horizons);
+    json_decref(it->history);
 }
 
 void set_lesson(pupil *it, const sto_stream *stream, const sto_stream_block *block) {
@@ -98,6 +100,15 @@ static bool measure_regret(pupil *it, sto_regret *regret, sto_error *error) {
     return true;
 }
 
+static void record_progress(pupil *it, double lately, const sto_regret *regret) {
+    const sto_online_info *now = sto_online_describe(it->online);
+    json_t *row = json_pack("{sI so so}", "rows", (json_int_t)now->rows, "progressive_loss",
+                            number(now->progressive_loss), "recent_loss", number(lately));
+    if (it->rows) put(row, "regret", number(regret ? regret->regret : NAN));
+    if (it->rows) put(row, "average_regret", number(regret ? regret->average : NAN));
+    append(it->history, row);
+}
+
 static void note_progress(pupil *it, const sto_regret *regret) {
     const sto_online_info *now = sto_online_describe(it->online), *then = &it->noted;
     if (now->rows == then->rows) return;
@@ -108,6 +119,7 @@ static void note_progress(pupil *it, const sto_regret *regret) {
     note("rows %-10lld  progressive loss %-10.6g  lately %-*.6g%s", (long long)now->rows, now->progressive_loss,
          regret ? 10 : 0, lately, more);
     free(more);
+    record_progress(it, lately, regret);
     it->noted = *now;
 }
 

@@ -26,6 +26,7 @@ typedef struct pupil {
     spool *rows; /* NULL without --regret */
     sto_model *hindsight;
     json_t *horizons;
+    json_t *history; /* the figures of each line of progress */
 } pupil;
 
 /* Predictions are added to their file if the stream does not start from its first row. */

@@ -193,7 +193,8 @@ sto_status sto_compare(const sto_data *data, const sto_settings *settings, const
 sto_status sto_retrace(const sto_data *data, const sto_settings *settings, const sto_model *model, bool map,
                        sto_comparison **comparison, sto_error *error) {
     *comparison = NULL;
-    sto_contest contest = {.race = {.seeds = 1, .map = map}, .epochs = model->info.epochs, .goal = -1, .retracing = true};
+    sto_contest contest = {
+        .race = {.seeds = 1, .map = map}, .epochs = model->info.epochs, .goal = -1, .retracing = true};
     STO_TRY(sto_settings_copy(settings, &contest.settings, error));
     return compare(&contest, data, model, comparison, error);
 }

@@ -63,8 +63,8 @@ static sto_status own_step(const sto_contest *contest, const sto_settings *setti
 
 static sto_status find_step(const sto_contest *contest, sto_settings *settings, sto_error *error) {
     const sto_problem *problem = contest->parts;
-    const double work = (double)(problem->entries + 8 * problem->rows.count + problem->features) *
-                        (double)contest->training.outputs;
+    const double work =
+        (double)(problem->entries + 8 * problem->rows.count + problem->features) * (double)contest->training.outputs;
     const double whole = (double)contest->epochs;
     search s = {.contest = contest,
                 .settings = *settings,
@@ -121,7 +121,8 @@ static sto_status trace_seed(const sto_contest *contest, sto_entry *entry, int64
     sto_runner runner = {.contest = contest, .settings = &settings, .pool = pool};
     sto_status status = follow(&runner, trace, entry->points + index * contest->trace_room, &entry->error);
     trace->diverged = status == STO_ERROR_DIVERGED;
-    if (status == STO_OK && contest->race.held_out) status = score_held_out(&runner, &trace->held_out_loss, &entry->error);
+    if (status == STO_OK && contest->race.held_out)
+        status = score_held_out(&runner, &trace->held_out_loss, &entry->error);
     sto_runner_close(&runner);
     return trace->diverged ? STO_OK : status;
 }

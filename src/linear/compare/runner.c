@@ -71,7 +71,8 @@ static sto_status advance_lane(sto_runner *self, sto_lane *lane, sto_error *erro
     const int64_t before = sto_passes_count(lane->passes);
     lane->offer = (sto_offer){.weights = lane->offer.weights, .step = NAN, .objective = NAN, .excess = NAN};
     STO_TRY(lane->solver->epoch(lane->solver, self->epoch + 1 - lane->handover, &lane->offer, error));
-    self->passes += passes_in_epoch(lane, sto_passes_count(lane->passes) - before) / (double)self->contest->training.parts;
+    self->passes +=
+        passes_in_epoch(lane, sto_passes_count(lane->passes) - before) / (double)self->contest->training.parts;
     return STO_OK;
 }
 

@@ -1,0 +1,23 @@
+/* The files of --trace and --plot. Both are made from rows: a JSON array of objects that have the same keys. */
+#ifndef CLI_PLOT_FILES_H
+#define CLI_PLOT_FILES_H
+
+#include "command.h"
+#include "report.h"
+
+/* Before any work: refuses a path that is wrong, and --plot without gnuplot. */
+void check_plot_options(const arguments *given);
+
+/* CSV with a header, unless `path` is NULL. A null is an empty cell. */
+void write_trace(const char *path, json_t *rows);
+
+/* Starts a gnuplot script for a picture of this size, in the format that `path` ends with. */
+FILE *begin_script(const char *path, int width, int height);
+
+/* Runs the script, closes it, and writes the picture. */
+void render(FILE *script, const char *path);
+
+/* A gnuplot string that draws as `text`, cut to `most` characters. Nothing in it is run. */
+void put_quoted(const char *text, int most, FILE *script);
+
+#endif
