@@ -6,10 +6,11 @@
 #   make test-torch  the tests that need PyTorch, which is too large to install for every run
 #   make lint        clang-format, clang-tidy, ruff and mypy
 #   make bench       every benchmark, or those in BENCHMARKS
+#   make pictures    redraw those of docs/choosing.md
 
 BUILD_PACKAGES := gcc libc6-dev cmake ninja-build pkgconf libopenblas-pthread-dev libjansson-dev \
                   zlib1g-dev libbz2-dev liblzma-dev libzstd-dev
-TEST_PACKAGES := clang-format clang-tidy libcmocka-dev python3-dev python3-venv git zstd
+TEST_PACKAGES := clang-format clang-tidy libcmocka-dev python3-dev python3-venv git zstd gnuplot-nox
 BENCH_PACKAGES := g++ gnuplot-nox python3-dev python3-venv liblinear-tools dataset-fashion-mnist time
 
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
@@ -22,7 +23,7 @@ BENCHMARKS = $(shell grep -l __main__ bench/*.py)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 export PYTHONDONTWRITEBYTECODE := 1
 
-.PHONY: all demo test lint bench test-torch clean checked-tree binding-tree package build-packages test-packages bench-packages
+.PHONY: all demo test lint bench pictures test-torch clean checked-tree binding-tree package build-packages test-packages bench-packages
 .NOTPARALLEL:
 
 all: build-packages
@@ -56,6 +57,10 @@ bench: build-packages bench-packages $(VENV)/bench.installed $(VENV)/torch.insta
 	@failed=; for script in $(BENCHMARKS); do \
 	    echo "== $$script"; $(VENV)/bin/python $$script || failed="$$failed $$script"; \
 	done; [ -z "$$failed" ] || { echo "Failed or short of the target:$$failed"; exit 1; }
+
+pictures: all
+	@scripts/install-packages gnuplot-nox python3
+	python3 scripts/draw-guide.py build/release/stochopt docs/images
 
 clean:
 	rm -rf build

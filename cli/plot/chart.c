@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { PANEL_WIDTH = 420, AXIS_WIDTH = 85, HEIGHT = 400, TOP = 40, BOTTOM = 55, ROW_HEIGHT = 20, LETTER_WIDTH = 8 };
+enum { PANEL_WIDTH = 420, AXIS_WIDTH = 85, HEIGHT = 400, TOP = 50, BOTTOM = 55, ROW_HEIGHT = 20, LETTER_WIDTH = 8 };
 enum { LONGEST_NAME = 44, LONGEST_TITLE = 70, MOST_POINTS = 1500, MOST_MARKED = 100, CONTOURS = 12 };
 
 /* Okabe and Ito's colours, without the yellow that is faint on white. Dashes and marks tell further lines apart. */
@@ -39,12 +39,13 @@ typedef struct canvas {
     double width, height;
 } canvas;
 
-static canvas begin_canvas(const char *path, const char *title, int width, int height) {
+static canvas begin_canvas(const char *path, const char *subject, int width, int height) {
     FILE *script = begin_script(path, width, height);
     fprintf(script, "set border 3 lc rgb '#555555'\nset tics nomirror out scale 0.5\nset datafile missing 'nan'\n");
     fprintf(script, "set tmargin at screen %g\nset bmargin at screen %g\n", 1 - (double)TOP / height,
             (double)BOTTOM / height);
-    put_command("set multiplot title", title, LONGEST_TITLE, "noenhanced\n", script);
+    const char *slash = strrchr(subject, '/');
+    put_command("set multiplot title", slash ? slash + 1 : subject, LONGEST_TITLE, "noenhanced\n", script);
     return (canvas){script, width, height};
 }
 
@@ -53,7 +54,7 @@ static void place(canvas on, const panel *shown, int left, int right, int legend
     put_command("set xlabel", shown->x_label, LONGEST_NAME, "\n", on.script);
     put_command("set ylabel", shown->y_label, LONGEST_NAME, "\n", on.script);
     fputs(shown->legend == LEGEND_NONE ? "unset key\n" : "set key Left reverse samplen 3 noenhanced ", on.script);
-    if (shown->legend == LEGEND_INSIDE) fputs("inside top center\n", on.script);
+    if (shown->legend == LEGEND_ABOVE) fputs("at graph 0.5, 1 center bottom horizontal\n", on.script);
     if (shown->legend == LEGEND_BESIDE)
         fprintf(on.script, "at screen %g, %g left top\n", legend_left / on.width, 1 - TOP / on.height);
 }
@@ -82,7 +83,7 @@ static void set_axes(const panel *shown, FILE *script) {
         "unset logscale\nunset arrow\nset autoscale\nset format '%g'\nset xtics autofreq\nunset mxtics\nunset mytics\n"
         "set grid lt 1 lc rgb '#e8e8e8'\n",
         script);
-    if (shown->log_x) fputs("set logscale x\n", script);
+    fputs(shown->log_x ? "set logscale x\n" : "set autoscale xfix\n", script);
     if (shown->log_y) set_log_range(shown, script);
     if (shown->chosen_x > 0) {
         fprintf(script, "set arrow from %.17g, graph 0 to %.17g, graph 1 nohead dt 2 lc rgb '#555555'\n",
@@ -154,7 +155,7 @@ static void put_contours(const sto_map *map, FILE *script) {
     fputs("\nset table $contours\nsplot $grid\nunset table\nunset contour\nunset grid\n", script);
     fprintf(script, "set xrange [%.17g:%.17g]\nset yrange [%.17g:%.17g]\n", map->low[0], map->high[0], map->low[1],
             map->high[1]);
-    fprintf(script, "set label 1 'optimum' at %.17g, %.17g point pt 2 ps 1.5 lw 2 offset 0.8, 0.6 front\n",
+    fprintf(script, "set label 1 'optimum' at %.17g, %.17g point pt 2 ps 1.5 lw 2 center offset 0, 1.2 front\n",
             map->optimum[0], map->optimum[1]);
 }
 
@@ -168,14 +169,14 @@ static void put_panel(const panel *shown, FILE *script) {
     fputs("\nunset label\n", script);
 }
 
-void draw_panels(const char *path, const char *title, const panel *panels, int count) {
+void draw_panels(const char *path, const char *subject, const panel *panels, int count) {
     int beside = 20, lines = 0;
     for (const panel *each = panels; each < panels + count; each++) {
         beside += legend_width(each);
         lines = (int)fmax(lines, each->count);
     }
     const int right = count * PANEL_WIDTH;
-    const canvas on = begin_canvas(path, title, right + beside, (int)fmax(HEIGHT, TOP + BOTTOM + ROW_HEIGHT * lines));
+    const canvas on = begin_canvas(path, subject, right + beside, (int)fmax(HEIGHT, TOP + BOTTOM + ROW_HEIGHT * lines));
     for (int i = 0; i < count; i++) {
         place(on, &panels[i], i * PANEL_WIDTH + AXIS_WIDTH, (i + 1) * PANEL_WIDTH - 10, right + 5);
         put_panel(&panels[i], on.script);
@@ -216,12 +217,12 @@ static void put_bars(const panel *bars, size_t groups, FILE *script) {
     fputc('\n', script);
 }
 
-void draw_bars(const char *path, const char *title, const panel *bars) {
+void draw_bars(const char *path, const char *subject, const panel *bars) {
     const size_t groups = json_array_size(bars->lines->rows);
     int left = AXIS_WIDTH;
     for (size_t row = 0; row < groups; row++) left = (int)fmax(left, 30 + name_width(group_name(bars, row)));
     const int right = left + PANEL_WIDTH, rows_height = (int)groups * (ROW_HEIGHT + 4 * (bars->count - 1));
-    const canvas on = begin_canvas(path, title, right + 20 + legend_width(bars),
+    const canvas on = begin_canvas(path, subject, right + 20 + legend_width(bars),
                                    TOP + BOTTOM + (int)fmax(rows_height, 8 * ROW_HEIGHT));
     place(on, bars, left, right, right + 10);
     put_bars(bars, groups, on.script);

@@ -4,7 +4,7 @@
 
 #include "plot/files.h"
 
-enum { MOST_LINES = 32, DISTINCT_COLOURS = 7 };
+enum { MOST_LINES = STO_MOST_RUNS, DISTINCT_COLOURS = 7 };
 
 /* Two columns of some rows. Lines take their colours by position, so that panels agree. */
 typedef struct line {
@@ -14,7 +14,7 @@ typedef struct line {
     const char *spread; /* the column of its error bars, or NULL */
 } line;
 
-typedef enum legend { LEGEND_NONE, LEGEND_INSIDE, LEGEND_BESIDE } legend;
+typedef enum legend { LEGEND_NONE, LEGEND_ABOVE, LEGEND_BESIDE } legend;
 
 typedef struct panel {
     const char *x_label, *y_label;
@@ -27,10 +27,10 @@ typedef struct panel {
     line lines[MOST_LINES];
 } panel;
 
-/* Side by side. `title` and the names may be the user's text. */
-void draw_panels(const char *path, const char *title, const panel *panels, int count);
+/* Side by side. `subject` is the file that the title names. It and the names may be the user's text. */
+void draw_panels(const char *path, const char *subject, const panel *panels, int count);
 
 /* A group of bars for each name in the column "feature", with a bar for each line's y. */
-void draw_bars(const char *path, const char *title, const panel *bars);
+void draw_bars(const char *path, const char *subject, const panel *bars);
 
 #endif

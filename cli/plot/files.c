@@ -45,7 +45,7 @@ static bool ends_with(const char *path, const char *ending) {
 
 FILE *begin_script(const char *path, int width, int height) {
     FILE *script = temporary();
-    fprintf(script, "set encoding utf8\nset terminal %s size %d,%d noenhanced background '#ffffff'\n",
+    fprintf(script, "set encoding utf8\nset terminal %s size %d,%d noenhanced dashlength 0.5 background '#ffffff'\n",
             ends_with(path, ".png") ? "pngcairo font 'sans,10'" : "svg font 'sans-serif,13'", width, height);
     return script;
 }
@@ -54,7 +54,8 @@ static _Noreturn void fail_as_gnuplot_did(FILE *complaints) {
     char line[256], last[256] = "it gave no reason";
     restart(complaints);
     while (fgets(line, sizeof line, complaints)) {
-        if (*line != '\n') snprintf(last, sizeof last, "%.*s", (int)strcspn(line, "\n"), line);
+        const char *text = line + strspn(line, " \t\n");
+        if (*text) snprintf(last, sizeof last, "%.*s", (int)strcspn(text, "\n"), text);
     }
     fail(EXIT_FAILURE, "gnuplot failed: %s", last);
 }
@@ -91,20 +92,25 @@ void render(FILE *script, const char *path) {
     finish(file, path);
 }
 
+/* Every ASCII character goes as an octal code. gnuplot runs backquotes inside double quotes, and loses its place in
+ * single ones that begin with a doubled quote. */
 void put_quoted(const char *text, int most, FILE *script) {
     json_t *valid = json_string(text); /* a file's name need not be UTF-8 */
-    fputc('\'', script);
+    fputc('"', script);
     for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
         if ((*c & 0xc0) != 0x80 && most-- == 0) {
             fputs("…", script);
             break;
         }
-        fputc(*c < ' ' || *c == 0x7f ? ' ' : *c < 0x80 || valid ? *c : '?', script);
-        if (*c == '\'') fputc('\'', script);
+        if (*c < 0x80) {
+            fprintf(script, "\\%03o", *c < ' ' || *c == 0x7f ? ' ' : *c);
+        } else {
+            fputc(valid ? *c : '?', script);
+        }
         /* gnuplot reads \U+ and &#x as the codes of characters. */
         if ((*c == '\\' && c[1] == 'U') || (*c == '&' && c[1] == '#')) fputs(WORD_JOINER, script);
     }
-    fputc('\'', script);
+    fputc('"', script);
     json_decref(valid);
 }
 

@@ -3,12 +3,8 @@
 #include "plot/views.h"
 
 static panel panel_of(const json_t *rows, const char *label, const char *column) {
-    return (panel){.x_label = "rows",
-                   .y_label = label,
-                   .log_x = true,
-                   .legend = LEGEND_INSIDE,
-                   .count = 1,
-                   .lines = {{label, rows, "rows", column, NULL}}};
+    return (panel){
+        .x_label = "rows", .y_label = label, .log_x = true, .count = 1, .lines = {{label, rows, "rows", column, NULL}}};
 }
 
 void show_stream(const arguments *given, json_t *rows) {
@@ -17,6 +13,7 @@ void show_stream(const arguments *given, json_t *rows) {
     panel panels[] = {panel_of(rows, "progressive loss", "progressive_loss"), panel_of(rows, "regret", "regret"),
                       panel_of(rows, "average regret", "average_regret")};
     panels->y_label = "loss";
+    panels->legend = LEGEND_BESIDE;
     panels->lines[panels->count++] = (line){"since the last point", rows, "rows", "recent_loss", NULL};
     const bool regret = json_is_number(json_object_get(json_array_get(rows, json_array_size(rows) - 1), "regret"));
     draw_panels(given->plot, given->data[0], panels, regret ? 3 : 1);

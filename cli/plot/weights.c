@@ -103,7 +103,7 @@ static void draw_tuning(const training *job, const sto_curve *curve, const json_
                         .log_x = true,
                         .chosen_x = fmax(best.l1, best.l2)};
     panel panels[] = {axes, axes};
-    panels[0].y_label = "held-out loss", panels[0].legend = LEGEND_INSIDE, panels[0].count = 1;
+    panels[0].y_label = "held-out loss", panels[0].legend = LEGEND_ABOVE, panels[0].count = 1;
     panels[0].lines[0] = (line){"mean ± standard error", points, x, "loss", "loss_error"};
     panels[1].y_label = "weight", panels[1].legend = LEGEND_BESIDE, panels[1].count = count;
     for (int i = 0; i < count; i++)

@@ -1,11 +1,13 @@
 /* ---- Comparing solvers ---- */
 
+enum { STO_MOST_RUNS = 32, STO_MOST_SEEDS = 100 };
+
 typedef struct sto_race {
-    /* Up to 32 of "SOLVER" or "SOLVER:SETTING=VALUE,…". With none, the solver of the settings if one is given, and
+    /* Each is "SOLVER" or "SOLVER:SETTING=VALUE,…". With none, the solver of the settings if one is given, and
      * otherwise all that apply. A method with no step and no line search gets the best from a short search. */
     const char *const *runs;
     int64_t run_count;
-    int64_t seeds;            /* each run is made this many times, from `seed` on; at most 100, and 0 means 3 */
+    int64_t seeds;            /* each run is made this many times, from `seed` on; 0 means 3 */
     const sto_data *held_out; /* scores where each run ends; or NULL */
     /* In place of zeros or a starting model: one number for all the weights, one each, or those and the intercept. */
     const double *start;

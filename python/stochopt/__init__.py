@@ -1,5 +1,6 @@
 """Stochastic optimisation in C: linear models with a certificate, and fused optimisers."""
 
+from stochopt._compare import Comparison, compare
 from stochopt._core import version as __version__
 from stochopt._dropins import ElasticNet, Lasso, LinearSVC, LogisticRegression, Ridge
 from stochopt._dropins_sgd import SGDClassifier, SGDRegressor
@@ -13,6 +14,7 @@ from stochopt._table import Table
 from stochopt._tuned import LinearClassifierCV, LinearRegressorCV
 
 __all__ = [
+    "Comparison",
     "ElasticNet",
     "Lasso",
     "LinearClassifier",
@@ -28,6 +30,7 @@ __all__ = [
     "SGDRegressor",
     "Table",
     "__version__",
+    "compare",
     "load",
     "load_svmlight",
     "load_table",

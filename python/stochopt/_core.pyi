@@ -35,6 +35,15 @@ def set_names(model: Model, features: _Names, targets: _Names, classes: _Names, 
 def tune(
     data: Data, settings: Settings, penalties: tuple[Any, int], folds: tuple[Any, Any, int], report: _Report, /
 ) -> tuple[Model, bytes, list[dict[str, float]], int]: ...
+def compare(
+    data: Data,
+    settings: Settings,
+    runs: tuple[str, ...],
+    seeds: int,
+    start: tuple[Any, int],
+    holdout: tuple[Any, Any],
+    /,
+) -> tuple[Any, ...]: ...
 def read_dataset(
     sources: _Sources, settings: Settings, model: Model | None, /
 ) -> tuple[Dataset, tuple[Any, ...], tuple[Any, ...], list[tuple[float, str]] | None, list[str]]: ...

@@ -26,6 +26,13 @@ _PASSED_ON = (
 )
 
 
+def class_weighting(class_weight: Mapping[Any, float] | str | None, labels: Labels) -> dict[str, Any]:
+    """Return the settings that stand for `class_weight`."""
+    if isinstance(class_weight, Mapping):
+        return {"class_weight": labels.weights(class_weight, labels.distinct())}
+    return {"balanced": True} if one_of("class_weight, if not a dict,", class_weight, (None, "balanced")) else {}
+
+
 @dataclass(eq=False, repr=False, kw_only=True)
 class _Settings:
     solver: str = "auto"
@@ -74,12 +81,7 @@ class ClassifierSettings(_Settings, Classifier):
         return str(one_of("loss", self.loss, CLASSIFIER_LOSSES))
 
     def _parameters(self, labels: Labels) -> dict[str, Any]:
-        parameters = {"loss": self._loss(), **self._shared_parameters()}
-        if isinstance(self.class_weight, Mapping):
-            parameters["class_weight"] = labels.weights(self.class_weight, labels.distinct())
-        elif one_of("class_weight, if not a dict,", self.class_weight, (None, "balanced")):
-            parameters["balanced"] = True
-        return parameters
+        return {"loss": self._loss(), **self._shared_parameters(), **class_weighting(self.class_weight, labels)}
 
 
 @dataclass(eq=False, repr=False)

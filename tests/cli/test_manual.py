@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-COMMANDS = ["train", "tune", "predict", "eval", "inspect"]
+COMMANDS = ["train", "tune", "compare", "predict", "eval", "inspect"]
 
 
 def test_the_settings_page_is_current(stochopt, root):

@@ -22,7 +22,7 @@ typedef struct sto_entry {
     sto_error error;
 } sto_entry;
 
-enum { STO_MOST_RUNS = 32, STO_MOST_SEEDS = 100, STO_PATH_STEPS = 1000, STO_PATH_POINTS = 1500 };
+enum { STO_PATH_STEPS = 1000, STO_PATH_POINTS = 1500 };
 
 typedef struct sto_contest {
     sto_race race;

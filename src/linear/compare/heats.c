@@ -8,7 +8,7 @@
 #include "optim/step_search.h"
 
 /* A trial runs for the whole race if that visits no more entries than this, and for no less than an eighth of it. */
-static const double TRIAL_ENTRIES = 2e6, LEAST_TRIAL_SHARE = 1.0 / 8;
+static const double TRIAL_ENTRIES = 8e6, LEAST_TRIAL_SHARE = 1.0 / 8;
 static const double LEVELS[STO_LEVELS] = {1e-2, 1e-4, 1e-6};
 
 static sto_runner runner_of(const sto_contest *contest, const sto_settings *settings) {

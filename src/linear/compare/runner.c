@@ -1,8 +1,17 @@
 #include "linear/compare/runner.h"
 
+#include <time.h>
+
 #include "base/error.h"
 #include "linear/choice.h"
 #include "linear/driver.h"
+
+/* A run on one thread is not charged for the time in which other work has its core. */
+static double clock_of(const sto_runner *self) {
+    struct timespec used;
+    if (self->pool || clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used) != 0) return sto_now();
+    return (double)used.tv_sec + 1e-9 * (double)used.tv_nsec;
+}
 
 static sto_status make_solver(sto_runner *self, sto_lane *lane, sto_solver_maker make, sto_error *error) {
     const bool polishes = self->settings->solver == STO_SOLVER_AUTO && sto_is_small(&lane->problem);
@@ -25,7 +34,7 @@ sto_status sto_runner_open(sto_runner *runner, sto_error *error) {
     const sto_contest *contest = runner->contest;
     runner->lanes = STO_NEW(&runner->arena, sto_lane, contest->training.parts);
     if (!runner->lanes) return STO_OUT_OF_MEMORY(error);
-    const double began = sto_now();
+    const double began = clock_of(runner);
     for (int64_t part = 0; part < contest->training.parts; part++) {
         sto_lane *lane = &runner->lanes[part];
         lane->problem = contest->parts[part];
@@ -38,7 +47,7 @@ sto_status sto_runner_open(sto_runner *runner, sto_error *error) {
         if (!lane->passes) return STO_OUT_OF_MEMORY(error);
         STO_TRY(make_solver(runner, lane, make, error));
     }
-    runner->seconds = sto_now() - began;
+    runner->seconds = clock_of(runner) - began;
     return STO_OK;
 }
 
@@ -79,7 +88,7 @@ static sto_status advance_lane(sto_runner *self, sto_lane *lane, sto_error *erro
 static bool is_finished(const sto_lane *lane) { return lane->offer.floored || lane->offer.unbounded; }
 
 sto_status sto_runner_advance(sto_runner *runner, sto_error *error) {
-    const double began = sto_now();
+    const double began = clock_of(runner);
     runner->finished = true;
     for (sto_lane *lane = runner->lanes; lane < runner->lanes + runner->contest->training.parts; lane++) {
         if (!is_finished(lane)) STO_TRY(advance_lane(runner, lane, error));
@@ -87,7 +96,7 @@ sto_status sto_runner_advance(sto_runner *runner, sto_error *error) {
         runner->finished &= is_finished(lane);
     }
     runner->epoch++;
-    runner->seconds += sto_now() - began;
+    runner->seconds += clock_of(runner) - began;
     return STO_OK;
 }
 
