@@ -131,3 +131,23 @@ void sto_pool_run(sto_pool *pool, int parts, sto_task task, void *context) {
     (pool->watch && pool->watch->callback ? await_watching : await)(pool, &pool->shares_done,
                                                                     atomic_load(&pool->jobs_posted) * pool->started);
 }
+
+typedef struct summing {
+    sto_summand summand;
+    void *context;
+    double values[STO_MOST_SUMMED_PARTS];
+} summing;
+
+static void sum_part(void *context, int part, int parts) {
+    summing *job = context;
+    job->values[part] = job->summand(job->context, part, parts);
+}
+
+double sto_pool_sum(sto_pool *pool, int parts, sto_summand summand, void *context) {
+    summing job = {summand, context, {0}};
+    parts = (int)sto_imin(parts, STO_MOST_SUMMED_PARTS);
+    sto_pool_run(pool, parts, sum_part, &job);
+    double sum = 0;
+    for (int part = 0; part < parts; part++) sum += job.values[part];
+    return sum;
+}

@@ -24,6 +24,11 @@ int sto_pool_parts(const sto_pool *pool, double work, double grain);
 typedef void (*sto_task)(void *context, int part, int parts);
 void sto_pool_run(sto_pool *pool, int parts, sto_task task, void *context);
 
+/* Likewise, and adds up what the parts return, in order. */
+enum { STO_MOST_SUMMED_PARTS = 64 };
+typedef double (*sto_summand)(void *context, int part, int parts);
+double sto_pool_sum(sto_pool *pool, int parts, sto_summand summand, void *context);
+
 typedef struct sto_span {
     int64_t begin, end;
 } sto_span;

@@ -25,7 +25,7 @@ double sto_watch_seconds(const sto_watch *watch);
 /* Tells the caller that an epoch has ended. Fills in the time. */
 void sto_watch_report(sto_watch *watch, sto_progress progress);
 
-/* Whether the caller has cancelled. Any thread may ask; long loops do so about every millisecond. */
+/* Whether the caller has cancelled. Any thread may ask; long loops do so every few milliseconds. */
 bool sto_watch_cancelled(sto_watch *watch);
 
 #endif

@@ -28,7 +28,7 @@ static sto_output_source earlier_output(const sto_training *training, const sto_
 
 void sto_read_part(const sto_training *training, int64_t part, const sto_model_info *earlier, double *weights) {
     const int64_t features = training->problem.features, outputs = training->problem.outputs;
-    const double copies = training->present == 2 && training->outputs > 1 ? 2 : 1;
+    const double copies = training->binary && training->outputs > 1 ? 2 : 1;
     for (int64_t o = 0; o < training->outputs; o++) {
         const sto_output_source to = training->sources[o], from = earlier_output(training, earlier, o);
         if (to.part != part) continue;
@@ -63,7 +63,11 @@ sto_status sto_blank_model(const sto_training *training, sto_penalty penalty, st
                                  .rows = training->data->subset ? training->data->subset_size : training->data->x.rows};
     STO_TRY(sto_model_new(&info, training->problem.settings, model, error));
     for (int64_t o = 0; o < training->outputs; o++) {
-        if (training->sources[o].part < 0) (*model)->intercept[o] = training->sources[o].factor;
+        if (training->sources[o].part >= 0) continue;
+        (*model)->intercept[o] = training->sources[o].factor;
+        for (int64_t j = 0; j < info.features; j++)
+            (*model)->coef[o * info.features + j] =
+                sto_term_minimiser(sto_term_of(&training->problem.penalties, j), 1, 0);
     }
     return STO_OK;
 }

@@ -2,9 +2,10 @@
 
 #include <float.h>
 
+#include "linear/rounding.h"
 #include "optim/projection.h"
 
-enum { MOST_PARTS = 64, ROWS_PER_THREAD = 4000 };
+enum { ROWS_PER_THREAD = 4000 };
 
 /* Zero is in every loss's domain, so scaling down the heavier sign keeps the slopes feasible. */
 static void balance_signs(const sto_problem *problem, double *a) {
@@ -57,26 +58,13 @@ void sto_make_dual_feasible(const sto_problem *problem, double *slopes, double *
     if (outputs > 1) balance_classes(problem, slopes, scratch, scratch + outputs);
 }
 
-static double root_mean_square(const sto_problem *problem, const double *slopes) {
-    double sum = 0;
-    if (problem->outputs == 1) {
-#pragma omp simd reduction(+ : sum)
-        for (int64_t i = 0; i < problem->rows.count; i++) sum += problem->share[i] * sto_square(slopes[i]);
-        return sqrt(sum);
-    }
-    /* A softmax row's largest slope is its own class's, and is over half of its length. */
-    for (int64_t i = 0; i < problem->rows.count; i++)
-        sum += problem->share[i] * sto_square(slopes[i * problem->outputs + (int64_t)problem->y[i]]);
-    return sqrt(sum);
-}
-
 typedef struct evaluation {
     const sto_problem *problem;
     const double *weights, *scores;
     sto_dual_point dual;
-    double noise; /* the rounding error in G, for a column of size 1 */
-    double scale; /* what the dual point is multiplied by */
-    double sums[MOST_PARTS];
+    double rough_noise;  /* the rounding error in G for a column of size 1, or ... */
+    const double *noise; /* ... in each of its entries */
+    double scale;        /* what the dual point is multiplied by */
 } evaluation;
 
 /* -G for one weight. What exceeds the L1 penalty by less than G's own rounding error does not count. */
@@ -85,9 +73,9 @@ static double pull_on(const evaluation *job, sto_term term, int64_t j, int64_t k
                  w = job->weights[j * job->problem->outputs + k];
     if (job->dual.skip_raw && sto_is_raw(job->problem, j)) return term.l2 * w + (w != 0 ? copysign(term.l1, w) : 0);
     const double excess = sto_soft_threshold(pull, term.l1);
-    return sto_square(excess) <= sto_square(job->noise) * sto_mean_square(job->problem->columns[j])
-               ? sto_clamp(pull, -term.l1, term.l1)
-               : pull;
+    const double squared_noise = job->noise ? sto_square(job->noise[j * job->problem->outputs + k])
+                                            : sto_square(job->rough_noise) * sto_mean_square(job->problem->columns[j]);
+    return sto_square(excess) <= squared_noise ? sto_clamp(pull, -term.l1, term.l1) : pull;
 }
 
 /* Without L2, a pull towards an open side must be within the L1 penalty. */
@@ -144,7 +132,7 @@ static double constrained_mismatch(const evaluation *job) {
            (weights_mismatch(job, low, &excess), excess < 0)) {
         low = 1024 * low - 1e-30;
     }
-    for (int halving = 0; halving < 60; halving++) {
+    for (int halving = 0; halving < 60 && !sto_watch_cancelled(job->problem->watch); halving++) {
         const double middle = (low + high) / 2;
         weights_mismatch(job, middle, &excess);
         *(excess > 0 ? &low : &high) = middle;
@@ -152,7 +140,7 @@ static double constrained_mismatch(const evaluation *job) {
     return weights_mismatch(job, high, &excess);
 }
 
-static void rows_mismatch(void *context, int part, int parts) {
+static double rows_mismatch(void *context, int part, int parts) {
     evaluation *job = context;
     const sto_problem *problem = job->problem;
     const sto_span span = sto_share(problem->rows.count, part, parts);
@@ -162,39 +150,36 @@ static void rows_mismatch(void *context, int part, int parts) {
         sum += problem->share[i] *
                sto_loss_mismatch(&problem->loss, problem->y[i], job->scores + at, job->dual.slopes + at, job->scale);
     }
-    job->sums[part] = sum;
+    return sum;
 }
 
-double sto_duality_gap(const sto_problem *problem, const double *weights, const double *scores, sto_dual_point dual) {
-    evaluation job = {.problem = problem, .weights = weights, .scores = scores, .dual = dual, .scale = 1};
-    job.noise = 8 * DBL_EPSILON * root_mean_square(problem, dual.slopes);
-    double gap, unused;
-    if (problem->settings->constraint != STO_CONSTRAINT_NONE) {
-        gap = constrained_mismatch(&job);
-    } else {
-        job.scale = feasible_scale(&job);
-        gap = job.scale > 0 ? weights_mismatch(&job, 0, &unused) : INFINITY;
-    }
+/* Sets the scale, and returns the weights' mismatch with about what the scale adds to the rows'. */
+static double rate(evaluation *job, double objective, double *mismatch) {
+    double unused;
+    job->scale = feasible_scale(job);
+    *mismatch = job->scale > 0 ? weights_mismatch(job, 0, &unused) : INFINITY;
+    return *mismatch + (1 - job->scale) * objective;
+}
+
+/* Measures G's rounding error only if forgiving it would matter. */
+static double unconstrained_mismatch(evaluation *job, double objective, double *room) {
+    double mismatch, unused;
+    const double strict = rate(job, objective, &mismatch);
+    if (!room || strict <= 1e-13 * objective) return mismatch;
+    evaluation lenient = *job;
+    lenient.rough_noise = sto_rough_gradient_noise(job->problem, job->dual.slopes);
+    if (!(rate(&lenient, objective, &unused) < strict / 2)) return mismatch;
+    sto_gradient_noise(job->problem, job->dual.slopes, room);
+    job->noise = room;
+    rate(job, objective, &mismatch);
+    return mismatch;
+}
+
+double sto_duality_gap(const sto_problem *problem, const sto_offer *offer, sto_dual_point dual, double *room) {
+    evaluation job = {.problem = problem, .weights = offer->weights, .scores = offer->scores, .dual = dual, .scale = 1};
+    const double gap = problem->settings->constraint ? constrained_mismatch(&job)
+                                                     : unconstrained_mismatch(&job, offer->objective, room);
     if (isinf(gap) || (dual.at_scores && job.scale == 1)) return gap;
-
-    const int parts =
-        (int)sto_imin(MOST_PARTS, sto_pool_parts(problem->pool, (double)sto_score_count(problem), ROWS_PER_THREAD));
-    sto_pool_run(problem->pool, parts, rows_mismatch, &job);
-    for (int part = 0; part < parts; part++) gap += job.sums[part];
-    return gap;
-}
-
-double sto_rounding_error(const sto_problem *problem, const double *weights, const double *slopes, double objective) {
-    double size = 0;
-    for (int64_t j = 0; j <= problem->features; j++) {
-        for (int64_t k = 0; k < problem->outputs; k++) {
-            size += sto_mean_square(problem->columns[j]) * sto_square(weights[j * problem->outputs + k]);
-        }
-    }
-    /* The error in a score. It moves a loss by its slope, or at a kink or a minimum by a step along the loss. */
-    const double error = 2 * DBL_EPSILON * sqrt(size);
-    const sto_loss *loss = &problem->loss;
-    const bool kinked = sto_loss_has_kink(loss);
-    const double curvature = loss->family == STO_POISSON ? sto_mean_label(problem) : loss->family == STO_PIECEWISE;
-    return 16 * DBL_EPSILON * objective + error * (kinked ? 1 : root_mean_square(problem, slopes) + error * curvature);
+    const int parts = sto_pool_parts(problem->pool, (double)sto_score_count(problem), ROWS_PER_THREAD);
+    return gap + sto_pool_sum(problem->pool, parts, rows_mismatch, &job);
 }

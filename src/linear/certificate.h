@@ -8,7 +8,7 @@
 #ifndef STO_LINEAR_CERTIFICATE_H
 #define STO_LINEAR_CERTIFICATE_H
 
-#include "linear/pass.h"
+#include "linear/solver.h"
 
 /* Moves slopes into the loss's domain and, if there is an intercept, makes them sum to zero. `scratch` holds two
  * numbers per output. */
@@ -20,10 +20,8 @@ typedef struct sto_dual_point {
     bool skip_raw; /* leave the raw columns out, which gives a forecast of the gap after a repair and not a bound */
 } sto_dual_point;
 
-/* Infinite if an unpenalised feature's G is not zero. */
-double sto_duality_gap(const sto_problem *problem, const double *weights, const double *scores, sto_dual_point dual);
-
-/* About how far rounding can move the objective at these weights. */
-double sto_rounding_error(const sto_problem *problem, const double *weights, const double *slopes, double objective);
+/* The gap of an offer that has scores. Infinite if an unpenalised feature's G is not zero. Given `room`, one number per
+ * weight, a G that is within its own rounding error of a feasible one counts as that. */
+double sto_duality_gap(const sto_problem *problem, const sto_offer *offer, sto_dual_point dual, double *room);
 
 #endif

@@ -1,8 +1,11 @@
 #include "linear/choice.h"
 
+#include "linear/newton/working_set.h"
+
 bool sto_is_small(const sto_problem *problem) {
     const double rows = (double)problem->rows.count, features = (double)problem->features;
-    return rows * features * sto_min(rows, features) <= 1e6;
+    const double crowd = sto_max(1, sto_square((double)problem->outputs / 10)); /* softmax works on pairs of classes */
+    return rows * features * sto_min(rows, features) * crowd <= 1e6;
 }
 
 /* Dual ascent takes about a dozen passes, at any number of features. Newton's method takes fewer and is unmoved by
@@ -66,4 +69,12 @@ void sto_guess_intercepts(const sto_problem *problem, double *weights) {
     }
     for (int64_t i = 0; i < problem->rows.count; i++) intercepts[(int64_t)problem->y[i]] += problem->share[i];
     for (int64_t k = 0; k < problem->outputs; k++) intercepts[k] = log(intercepts[k]);
+}
+
+bool sto_has_unpenalised(const sto_problem *problem) {
+    for (int64_t j = 0; j < problem->features; j++) {
+        const sto_term term = sto_term_of(&problem->penalties, j);
+        if (term.l2 == 0 && term.l1 == 0 && sto_can_move(problem, j)) return true;
+    }
+    return problem->loss.family == STO_POISSON && sto_mean_label(problem) == 0;
 }

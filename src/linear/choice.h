@@ -4,8 +4,14 @@
 
 #include "linear/solver.h"
 
+/* The most unknowns in a matrix that Newton's method factors, which takes about a quarter of a second. */
+enum { STO_MOST_UNKNOWNS = 3000 };
+
 /* Whether `auto` goes on to the precision floor, whatever the tolerance. */
 bool sto_is_small(const sto_problem *problem);
+
+/* Whether some weight can grow without a penalty to stop it. */
+bool sto_has_unpenalised(const sto_problem *problem);
 
 sto_solver_maker sto_choose_solver(const sto_problem *problem, sto_solver_id asked_for);
 

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 
-enum { ENTRIES_PER_CHECK = 1 << 20, WORK_PER_THREAD = 100000 };
+enum { SAMPLED_ROWS = 64, ENTRIES_PER_CHECK = 1 << 20, WORK_PER_THREAD = 100000 };
 
 typedef struct part {
     sto_moments *moments;
@@ -100,6 +100,28 @@ static sto_status check_sizes(const sto_problem *problem, sto_error *error) {
     return STO_OK;
 }
 
+/* Takes the second largest of each column's squares in a few rows. */
+static sto_status find_usual_squares(sto_problem *problem, sto_arena *arena, sto_error *error) {
+    bool large = false;
+    for (int64_t j = 0; j < problem->features; j++) large |= problem->columns[j].variance > 1e6;
+    if (!large) return STO_OK;
+    double *largest = STO_NEW(arena, double, problem->features),
+           *second = STO_NEW(arena, double, problem->features + 1);
+    if (arena->failed) return STO_OUT_OF_MEMORY(error);
+    const sto_rows *rows = &problem->rows;
+    for (int64_t i = 0; i < rows->count; i += rows->count / SAMPLED_ROWS + 1) {
+        const sto_row row = sto_row_at(rows->format, rows, i);
+        for (int64_t e = 0; e < row.count; e++) {
+            const int64_t j = sto_row_index(rows->format, row, e);
+            const double square = sto_square(sto_row_value(rows->format, row, e));
+            second[j] = sto_max(second[j], sto_min(square, largest[j]));
+            largest[j] = sto_max(largest[j], square);
+        }
+    }
+    problem->usual_squares = second;
+    return STO_OK;
+}
+
 sto_status sto_measure_columns(sto_problem *problem, sto_arena *arena, sto_error *error) {
     sto_column *columns = STO_NEW(arena, sto_column, problem->features + 1);
     if (!columns) return STO_OUT_OF_MEMORY(error);
@@ -109,11 +131,11 @@ sto_status sto_measure_columns(sto_problem *problem, sto_arena *arena, sto_error
     sto_scan found;
     STO_TRY(scan(problem, columns, &found, error));
     if (found.irregular) {
-        STO_TRY(sto_rows_find_fault(&problem->rows, error));
-        STO_TRY(sto_rows_sort(&problem->rows, arena, error));
+        STO_TRY(sto_rows_sort(&problem->rows, problem->watch, arena, error));
         STO_TRY(scan(problem, columns, &found, error));
     }
     problem->entries = found.entries;
     if (found.only_ones) sto_rows_imply_ones(&problem->rows);
-    return check_sizes(problem, error);
+    STO_TRY(check_sizes(problem, error));
+    return find_usual_squares(problem, arena, error);
 }

@@ -20,7 +20,8 @@ struct sto_driver {
     double aim;              /* the tolerance that the solver works to: 0 while polishing */
     int64_t epoch, handover; /* the epoch after which Newton's method takes over, or 0 */
     double first, previous;  /* a named method's objectives */
-    bool consulted, certified, unbounded, floored;
+    bool consulted, hearsay; /* hearsay: what `auto` supplied was an estimate, not a bound */
+    bool certified, unbounded, floored;
     sto_offer offer;
 };
 
@@ -77,6 +78,7 @@ static sto_status consult_auto(sto_driver *self, sto_error *error) {
     if (status == STO_OK) {
         self->judge.verdict.lower_bound = fmax(self->judge.verdict.lower_bound, found.objective - found.excess);
         self->unbounded = found.stop == STO_STOP_NO_FINITE_OPTIMUM;
+        self->hearsay = isfinite(other->judge.verdict.estimate);
     }
     sto_driver_free(other);
     return status;
@@ -110,10 +112,12 @@ static sto_status weigh_engine(sto_driver *self, sto_error *error) {
     if (offer->scores) sto_judge_score(&self->judge, offer);
     const bool promising = offer->excess * verdict->looseness <= self->aim * offer->objective && !offer->unsettled;
     if (promising || offer->floored || offer->stalled || offer->unbounded) STO_TRY(certify(self, error));
-    if (offer->estimating && isinf(verdict->lower_bound)) verdict->estimate = offer->excess;
+    if (offer->estimating && isinf(verdict->lower_bound) && sto_has_unpenalised(&self->problem))
+        verdict->estimate = offer->excess;
     if (offer->stalled) self->handover = self->epoch;
     self->unbounded = offer->unbounded;
-    self->floored = offer->floored;
+    /* A solver can be wrong about the floor, so the certificate must agree. */
+    self->floored = offer->floored && sto_judge_excess(&self->judge) <= 1e4 * verdict->rounding;
     return STO_OK;
 }
 
@@ -123,7 +127,8 @@ static sto_stop stop_reason(const sto_driver *self) {
     const bool penalised = problem->penalties.l2 > 0 || problem->penalties.l1 > 0 || problem->settings->constraint;
     if (self->unbounded) return STO_STOP_NO_FINITE_OPTIMUM;
     if (sto_judge_satisfied(&self->judge) && verdict->objective > 0) {
-        return penalised && isinf(verdict->estimate) ? STO_STOP_CONVERGED : STO_STOP_CONVERGED_ESTIMATE;
+        return penalised && isinf(verdict->estimate) && !self->hearsay ? STO_STOP_CONVERGED
+                                                                       : STO_STOP_CONVERGED_ESTIMATE;
     }
     if (self->floored || verdict->objective <= verdict->rounding ||
         sto_judge_excess(&self->judge) <= 4 * verdict->rounding) {
@@ -174,6 +179,7 @@ static void keep_own_state(sto_driver *self, sto_keeper *keeper) {
     self->epoch = sto_keep_count(keeper, self->epoch, INT64_MAX / 16);
     self->handover = sto_keep_count(keeper, self->handover, self->epoch);
     self->consulted = sto_keep_count(keeper, self->consulted, 1);
+    self->hearsay = sto_keep_count(keeper, self->hearsay, 1);
     self->unbounded = sto_keep_count(keeper, self->unbounded, 1);
     self->floored = sto_keep_count(keeper, self->floored, 1);
     STO_KEEP(keeper, self->first);
@@ -197,7 +203,7 @@ static sto_status begin(sto_driver *self, sto_keeper *resume, double tol, sto_er
     const sto_solver_maker maker = sto_choose_solver(&self->problem, self->choice);
     self->aim = self->choice == STO_SOLVER_AUTO && sto_is_small(&self->problem) ? 0 : tol;
     self->epoch = self->handover = 0;
-    self->consulted = self->unbounded = self->floored = false;
+    self->consulted = self->hearsay = self->unbounded = self->floored = false;
     self->certified = false;
     self->offer = (sto_offer){.weights = self->judge.best, .step = NAN, .excess = NAN};
     if (maker == sto_method_new) {
@@ -216,9 +222,10 @@ static sto_status begin(sto_driver *self, sto_keeper *resume, double tol, sto_er
 static sto_status run_epochs(sto_driver *self, sto_solve solve, int64_t limit, sto_error *error) {
     const bool ran = self->epoch < limit; /* a resumed solve may have no epochs left */
     while (self->epoch < limit && stop_reason(self) == STO_STOP_EPOCH_LIMIT) STO_TRY(run_epoch(self, solve, error));
-    if (stop_reason(self) == STO_STOP_CANCELLED) return wind_up(self, error);
-    if (stop_reason(self) != STO_STOP_EPOCH_LIMIT || self->certified || self->consulted) return STO_OK;
-    return sto_judge_certify(&self->judge, ran ? self->solver : NULL, &self->offer, error);
+    if (stop_reason(self) == STO_STOP_EPOCH_LIMIT && !self->certified && !self->consulted) {
+        STO_TRY(sto_judge_certify(&self->judge, ran ? self->solver : NULL, &self->offer, error));
+    }
+    return stop_reason(self) == STO_STOP_CANCELLED ? wind_up(self, error) : STO_OK;
 }
 
 static sto_status run(sto_driver *self, sto_solve solve, double tol, int64_t limit, sto_outcome *outcome,

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "linear/certificate.h"
 #include "linear/newton/repair.h"
+#include "linear/rounding.h"
 
 enum { MOST_REPAIRS = 3 };
 
@@ -11,6 +12,7 @@ sto_judge sto_judge_new(const sto_problem *problem, sto_arena *arena) {
                        .passes = sto_passes_new(problem, arena),
                        .best = STO_NEW(arena, double, sto_weight_count(problem)),
                        .gradient = STO_NEW(arena, double, sto_weight_count(problem)),
+                       .noise = STO_NEW(arena, double, sto_weight_count(problem)),
                        .scores = STO_NEW(arena, double, sto_score_count(problem)),
                        .slopes = STO_NEW(arena, double, sto_score_count(problem)),
                        .scratch = STO_NEW(arena, double, 2 * problem->outputs)};
@@ -24,6 +26,7 @@ void sto_judge_begin(sto_judge *judge, double tol) {
 
 double sto_judge_excess(const sto_judge *judge) {
     const sto_verdict *verdict = &judge->verdict;
+    if (!isfinite(verdict->objective)) return INFINITY;
     return sto_min(sto_max(verdict->objective - verdict->lower_bound, 0), verdict->estimate) + verdict->rounding;
 }
 
@@ -58,10 +61,11 @@ void sto_judge_score(sto_judge *judge, sto_offer *offer) {
 static double raise_lower_bound(sto_judge *self, const sto_offer *offer, sto_dual_point dual) {
     sto_verdict *verdict = &self->verdict;
     if (sto_watch_cancelled(self->problem->watch) || !isfinite(offer->objective)) return NAN;
-    const double gap = sto_duality_gap(self->problem, offer->weights, offer->scores, dual);
+    const double gap = sto_duality_gap(self->problem, offer, dual, self->noise);
     verdict->lower_bound = fmax(verdict->lower_bound, offer->objective - gap);
     if (offer->objective <= 2 * verdict->objective) {
-        verdict->rounding = sto_rounding_error(self->problem, offer->weights, dual.slopes, offer->objective);
+        verdict->rounding =
+            sto_objective_noise(self->problem, offer->weights, offer->scores, dual.slopes, offer->objective);
     }
     keep_if_better(self, offer);
     return gap;
@@ -84,7 +88,7 @@ static void fetch_slopes(sto_judge *self, sto_solver *solver, sto_offer *offer) 
 
 static bool raw_columns_dominate(const sto_judge *self, const sto_offer *offer, double gap) {
     const sto_dual_point rest = {.slopes = self->slopes, .gradient = self->gradient, .skip_raw = true};
-    return gap >= 2 * sto_duality_gap(self->problem, offer->weights, offer->scores, rest);
+    return gap >= 2 * sto_duality_gap(self->problem, offer, rest, NULL);
 }
 
 sto_status sto_judge_certify(sto_judge *judge, sto_solver *solver, sto_offer *offer, sto_error *error) {

@@ -15,7 +15,7 @@ typedef struct sto_verdict {
 typedef struct sto_judge {
     const sto_problem *problem;
     sto_passes *passes;
-    double *best, *scores, *slopes, *gradient, *scratch;
+    double *best, *scores, *slopes, *gradient, *noise, *scratch;
     sto_verdict verdict;
     double tol;
 } sto_judge;

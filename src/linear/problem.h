@@ -16,10 +16,11 @@ typedef struct sto_column {
 } sto_column;
 
 typedef struct sto_problem {
-    sto_rows rows;             /* those of positive weight; sparse indices rise and are in range */
-    int64_t entries, features; /* stored entries in those rows, and columns */
-    const sto_column *columns; /* features + 1: the intercept is a column of ones */
-    const double *share;       /* a row's weight over the total */
+    sto_rows rows;               /* those of positive weight; sparse indices rise and are in range */
+    int64_t entries, features;   /* stored entries in those rows, and columns */
+    const sto_column *columns;   /* features + 1: the intercept is a column of ones */
+    const double *usual_squares; /* if any column is large: for each, a squared entry that is not an outlier, or 0 */
+    const double *share;         /* a row's weight over the total */
     double total_weight;
     bool equal_shares;
     const double *offsets; /* or NULL */

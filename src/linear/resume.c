@@ -39,6 +39,15 @@ static uint64_t mix_settings(uint64_t hash, const sto_settings *settings) {
     return hash;
 }
 
+/* One entry stands for the row, which is enough to notice rows that have changed places. */
+static uint64_t mix_row(uint64_t hash, const sto_rows *rows, int64_t i) {
+    const sto_row row = sto_row_at(rows->format, rows, i);
+    if (row.count == 0) return hash;
+    const double entry[] = {(double)sto_row_index(rows->format, row, i % row.count),
+                            sto_row_value(rows->format, row, i % row.count)};
+    return mix_numbers(hash, entry, 2);
+}
+
 sto_stamp sto_stamp_of(const sto_training *training) {
     const sto_problem *problem = &training->problem;
     const sto_data *data = training->data;
@@ -48,10 +57,14 @@ sto_stamp sto_stamp_of(const sto_training *training) {
     hash = mix_numbers(hash, data->y, data->x.rows * sto_target_count(data));
     hash = mix_numbers(hash, data->weights, data->x.rows);
     hash = mix_numbers(hash, problem->offsets, problem->rows.count);
+    for (int64_t i = 0; i < problem->rows.count; i++) hash = mix_row(hash, &problem->rows, i);
 
-    /* Column statistics vary with the thread count, so changed entries show here: the state is then set aside. */
+    /* Column statistics, and scales made from them, vary with the thread count, so a change in those shows here: the
+     * state is then set aside. */
     uint64_t machine = mix_text(mix_text(STATE_LAYOUT, STO_VERSION), sto_instruction_set());
-    for (int64_t j = 0; j < problem->features; j++) machine = mix_numbers(machine, &problem->columns[j].variance, 1);
+    for (int64_t j = 0; j < problem->features; j++)
+        machine = mix_numbers(machine, (double[]){problem->columns[j].mean, problem->columns[j].variance}, 2);
+    machine = mix_numbers(machine, problem->penalties.scales.values, problem->penalties.scales.count);
     return (sto_stamp){hash,
                        sto_random(machine, (uint64_t)(2 * sto_pool_size(problem->pool) + problem->settings->on_disk))};
 }

@@ -59,22 +59,24 @@ sto_status sto_rows_init(sto_rows *rows, const sto_matrix *x, const int64_t *sub
     return check_subset(rows, error);
 }
 
-sto_status sto_rows_find_fault(const sto_rows *rows, sto_error *error) {
-    for (int64_t i = 0; i < rows->count; i++) {
-        const sto_row row = sto_row_at(rows->format, rows, i);
-        for (int64_t e = 0; e < row.count; e++) {
-            const long long column = sto_row_index(rows->format, row, e);
-            const double value = sto_row_value(rows->format, row, e);
-            if (column < 0 || column >= rows->x.columns) {
-                return STO_FAIL_AT(error, sto_row_number(rows, i), "index %lld is outside the %lld columns", column,
-                                   (long long)rows->x.columns);
-            }
-            if (!isfinite(value)) {
-                return STO_FAIL_AT(error, sto_row_number(rows, i), "column %lld is %s", column,
-                                   isnan(value) ? "NaN" : "infinity");
-            }
+static sto_status check_row(const sto_rows *rows, int64_t i, sto_error *error) {
+    const sto_row row = sto_row_at(rows->format, rows, i);
+    for (int64_t e = 0; e < row.count; e++) {
+        const long long column = sto_row_index(rows->format, row, e);
+        const double value = sto_row_value(rows->format, row, e);
+        if (column < 0 || column >= rows->x.columns) {
+            return STO_FAIL_AT(error, sto_row_number(rows, i), "index %lld is outside the %lld columns", column,
+                               (long long)rows->x.columns);
         }
+        if (!isfinite(value))
+            return STO_FAIL_AT(error, sto_row_number(rows, i), "column %lld is %s", column,
+                               isnan(value) ? "NaN" : "infinity");
     }
+    return STO_OK;
+}
+
+sto_status sto_rows_find_fault(const sto_rows *rows, sto_error *error) {
+    for (int64_t i = 0; i < rows->count; i++) STO_TRY(check_row(rows, i, error));
     return STO_OK;
 }
 
@@ -97,7 +99,7 @@ static int64_t write_sorted(sto_format format, sto_row row, double *sums, int32_
     return count;
 }
 
-sto_status sto_rows_sort(sto_rows *rows, sto_arena *arena, sto_error *error) {
+sto_status sto_rows_sort(sto_rows *rows, sto_watch *watch, sto_arena *arena, sto_error *error) {
     int64_t entries = 0;
     for (int64_t i = 0; i < rows->count; i++) entries += sto_row_at(rows->format, rows, i).count;
     int64_t *starts = STO_NEW(arena, int64_t, rows->count + 1);
@@ -106,6 +108,8 @@ sto_status sto_rows_sort(sto_rows *rows, sto_arena *arena, sto_error *error) {
     if (arena->failed) return STO_OUT_OF_MEMORY(error);
 
     for (int64_t i = 0; i < rows->count; i++) {
+        if (i % 64 == 0 && sto_watch_cancelled(watch)) return STO_FAIL(error, STO_ERROR_CANCELLED, "cancelled");
+        STO_TRY(check_row(rows, i, error));
         const sto_row row = sto_row_at(rows->format, rows, i);
         starts[i + 1] = starts[i] + write_sorted(rows->format, row, sums, indices + starts[i], values + starts[i]);
     }

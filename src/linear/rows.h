@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "base/arena.h"
+#include "base/watch.h"
 
 #define STO_INLINE static inline __attribute__((always_inline))
 
@@ -39,8 +40,8 @@ sto_status sto_rows_init(sto_rows *rows, const sto_matrix *x, const int64_t *sub
 /* The slow check that names the first index out of range, NaN or infinity. */
 sto_status sto_rows_find_fault(const sto_rows *rows, sto_error *error);
 
-/* Replaces sparse rows by a copy in `arena` whose indices rise, with repeats summed. */
-sto_status sto_rows_sort(sto_rows *rows, sto_arena *arena, sto_error *error);
+/* Replaces sparse rows by a copy in `arena` whose indices rise, with repeats summed. Checks them as it goes. */
+sto_status sto_rows_sort(sto_rows *rows, sto_watch *watch, sto_arena *arena, sto_error *error);
 
 /* Stops reading the values of sparse rows that hold only ones. */
 void sto_rows_imply_ones(sto_rows *rows);

@@ -89,7 +89,7 @@ static sto_output_source source_of_class(const sto_training *training, int64_t k
     const int64_t rank = training->ranks[k];
     if (rank < 0) return (sto_output_source){-1, 0, -INFINITY};
     if (training->present == 1) return (sto_output_source){-1, 0, training->outputs == 1 ? INFINITY : 0};
-    if (training->present == 2) {
+    if (training->binary) {
         return (sto_output_source){0, 0, (rank ? 1 : -1) * (softmax && training->outputs > 1 ? 0.5 : 1)};
     }
     return softmax ? (sto_output_source){0, rank, 1} : (sto_output_source){rank, 0, 1};
@@ -99,6 +99,8 @@ static sto_status plan_outputs(sto_training *training, const sto_settings *setti
     const int64_t classes = training->classes.count;
     const bool softmax = settings->loss == STO_LOSS_LOGISTIC;
     training->outputs = classes == 0 ? sto_target_count(training->data) : classes == 2 ? 1 : classes;
+    /* Two outputs that mirror each other could not both keep within bounds. */
+    training->binary = training->present == 2 && (classes == 2 || !(settings->lower.count || settings->upper.count));
     training->sources = STO_NEW(&training->arena, sto_output_source, training->outputs);
     if (!training->sources) return STO_OUT_OF_MEMORY(error);
     for (int64_t o = 0; o < training->outputs; o++) {
@@ -106,7 +108,7 @@ static sto_status plan_outputs(sto_training *training, const sto_settings *setti
             classes ? source_of_class(training, classes == 2 ? 1 : o, softmax) : (sto_output_source){o, 0, 1};
         training->parts = sto_imax(training->parts, training->sources[o].part + 1);
     }
-    training->problem.loss = sto_loss_of(settings, training->present > 2 ? training->present : 1);
+    training->problem.loss = sto_loss_of(settings, training->present >= 2 && !training->binary ? training->present : 1);
     training->problem.outputs = training->problem.loss.outputs;
     return STO_OK;
 }
@@ -178,7 +180,7 @@ static double label_in_part(const sto_training *training, int64_t part, int64_t 
     if (training->classes.count == 0) return data->y[row * training->outputs + part];
     const int64_t rank = training->ranks[sto_class_index(training->classes, data->y[row])];
     if (training->problem.outputs > 1) return (double)rank;
-    return 2 * (double)(rank == (training->present == 2 ? 1 : part)) - 1;
+    return 2 * (double)(rank == (training->binary ? 1 : part)) - 1;
 }
 
 sto_status sto_training_part(const sto_training *training, int64_t part, sto_arena *arena, sto_problem *problem,

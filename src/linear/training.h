@@ -20,6 +20,7 @@ typedef struct sto_training {
     sto_classes classes;
     int64_t *ranks;  /* each class's place among those that have weight */
     int64_t present; /* how many have */
+    bool binary;     /* two have, and one score decides between them */
     int64_t parts, outputs;
     sto_output_source *sources;
     sto_watch watch;

@@ -213,6 +213,28 @@ TEST(a_cancelled_fit_returns_its_best_with_a_true_gap) {
     }
 }
 
+/* Such a fit is too large to be measured again before it returns. Its rows repeat ten stored ones, to save memory. */
+TEST(a_large_fit_cancelled_before_any_certificate_claims_nothing) {
+    enum { ROWS = 4000, COLUMNS = 40000, ENTRIES = 7800 };
+    int32_t *indices = SCRATCH(int32_t, 10 * ENTRIES), starts[11];
+    int64_t *subset = SCRATCH(int64_t, ROWS);
+    for (int e = 0; e < 10 * ENTRIES; e++) indices[e] = e % ENTRIES * 5 + e / ENTRIES % 5;
+    for (int i = 0; i <= 10; i++) starts[i] = i * ENTRIES;
+    for (int i = 0; i < ROWS; i++) subset[i] = i % 10;
+    const sto_data data = {.x = {10, COLUMNS, .row_starts = starts, .indices = indices, .entries = 10 * ENTRIES},
+                           .y = (double[]){0, 1, 1, 0, 1, 0, 0, 1, 1, 1},
+                           .subset = subset,
+                           .subset_size = ROWS};
+    watcher seen = {pthread_self(), .epochs_allowed = 1};
+    sto_settings *settings = settings_of("solver=sdca tol=1e-13");
+    sto_settings_set_progress(settings, cancel_in_time, &seen);
+    sto_model *model;
+    assert_ok(sto_fit(&data, settings, &model, &error));
+    sto_settings_free(settings);
+    assert_string_equal(sto_stop_name(sto_model_describe(keep_model(model))->stop), "cancelled");
+    assert_true(isinf(sto_model_describe(model)->gap));
+}
+
 TEST(a_cancelled_path_leaves_later_models_null) {
     const sample problem = large_problem(1, 1);
     const sto_data data = data_of(&problem, CSR);
@@ -313,6 +335,7 @@ int main(int count, char **arguments) {
         SAMPLE_TEST(a_start_may_be_narrower_wrong_or_out_of_bounds),
         SAMPLE_TEST(each_model_of_a_path_is_its_own_penaltys_optimum),
         SAMPLE_TEST(a_cancelled_fit_returns_its_best_with_a_true_gap),
+        SAMPLE_TEST(a_large_fit_cancelled_before_any_certificate_claims_nothing),
         SAMPLE_TEST(a_cancelled_path_leaves_later_models_null),
         SAMPLE_TEST(a_bad_number_is_named_with_its_row),
         SAMPLE_TEST(labels_and_weights_that_the_loss_cannot_take),

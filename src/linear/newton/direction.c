@@ -2,15 +2,14 @@
 
 #include "base/error.h"
 #include "base/random.h"
+#include "linear/choice.h"
 #include "linear/newton/active_set.h"
 #include "linear/newton/gram.h"
 
 enum {
-    MOST_UNKNOWNS = 3000, /* in one matrix; factoring it takes about a quarter of a second */
-    FEW_UNKNOWNS = 200,   /* so few that a working set would save nothing */
+    FEW_UNKNOWNS = 200, /* so few that a working set would save nothing */
     MOST_BLOCK_ENTRIES = 1 << 24,
-    ROWS_PER_THREAD = 20000,
-    MOST_PARTS = 64
+    ROWS_PER_THREAD = 20000
 };
 
 /* Costs are counted in what a pass spends on one entry, in which the BLAS does about this many operations. */
@@ -22,7 +21,7 @@ static int64_t totals_pitch(const sto_problem *problem) { return problem->output
 void sto_director_init(sto_director *director, const sto_problem *problem, sto_arena *arena) {
     director->chosen = STO_NEW(arena, int64_t, problem->features + 1);
     director->candidates = STO_NEW(arena, sto_candidate, problem->features + 1);
-    director->totals = STO_NEW(arena, double, totals_pitch(problem) * MOST_PARTS);
+    director->totals = STO_NEW(arena, double, totals_pitch(problem) * STO_MOST_SUMMED_PARTS);
     director->curvatures = STO_NEW(arena, float, sto_score_count(problem));
     sto_secants_init(&director->secants, sto_weight_count(problem), arena);
     if (!arena->failed) director->movable = sto_movable_features(problem, director->chosen);
@@ -38,10 +37,10 @@ typedef struct survey {
     sto_director *director;
     const sto_local *local;
     bool remember;
-    double changes[MOST_PARTS];
+
 } survey;
 
-static void survey_part(void *context, int part, int parts) {
+static double survey_part(void *context, int part, int parts) {
     survey *job = context;
     const sto_problem problem = *job->local->problem;
     const double *slopes = job->local->slopes, smoothing = job->local->smoothing;
@@ -61,18 +60,17 @@ static void survey_part(void *context, int part, int parts) {
             totals[k] += total;
         }
     }
-    job->changes[part] = change;
+    return change;
 }
 
 /* Sets the totals, and returns the share of the curvature that has changed since it was last remembered. */
 static double survey_curvature(sto_director *self, const sto_local *local, bool remember) {
     const sto_problem *problem = local->problem;
-    survey job = {self, local, remember, {0}};
-    const int parts =
-        (int)sto_imin(MOST_PARTS, sto_pool_parts(problem->pool, (double)sto_score_count(problem), ROWS_PER_THREAD));
-    sto_pool_run(problem->pool, parts, survey_part, &job);
-    double change = 0, total = 1e-300;
-    for (int part = 0; part < parts; part++) change += job.changes[part];
+    survey job = {self, local, remember};
+    const int parts = (int)sto_imin(STO_MOST_SUMMED_PARTS,
+                                    sto_pool_parts(problem->pool, (double)sto_score_count(problem), ROWS_PER_THREAD));
+    const double change = sto_pool_sum(problem->pool, parts, survey_part, &job);
+    double total = 1e-300;
     for (int64_t k = 0; k < problem->outputs; k++) {
         for (int part = 1; part < parts; part++) self->totals[k] += self->totals[part * totals_pitch(problem) + k];
         total += self->totals[k];
@@ -101,10 +99,10 @@ static sto_step_method choose_method(const sto_director *self, const sto_local *
     if (self->single_sweep) return STO_BY_COORDINATES;
     if (sto_penalties_kink(&problem->penalties)) {
         const bool affordable = factor_cost(unknowns) <= ldexp(10 * pass_cost(problem) + 5e6, 2 * self->effort);
-        return unknowns <= MOST_UNKNOWNS && affordable ? STO_BY_MATRIX : STO_BY_COORDINATES;
+        return unknowns <= STO_MOST_UNKNOWNS && affordable ? STO_BY_MATRIX : STO_BY_COORDINATES;
     }
-    const bool wide = scores <= MOST_UNKNOWNS && unknowns > sto_max(1.5 * scores, 2 * FEW_UNKNOWNS);
-    return wide && (self->effort < 2 || unknowns > MOST_UNKNOWNS) ? STO_BY_WOODBURY : STO_BY_MATRIX;
+    const bool wide = scores <= STO_MOST_UNKNOWNS && unknowns > sto_max(1.5 * scores, 2 * FEW_UNKNOWNS);
+    return wide && (self->effort < 2 || unknowns > STO_MOST_UNKNOWNS) ? STO_BY_WOODBURY : STO_BY_MATRIX;
 }
 
 /* Takes every row when that costs no more than a few passes, and otherwise a sample of about that cost. */
@@ -112,10 +110,10 @@ static sto_hessian_plan plan_hessian(sto_director *self, const sto_local *local,
     const sto_problem *problem = local->problem;
     const double outputs = (double)problem->outputs, rows = (double)problem->rows.count,
                  unknowns = (double)local->count * outputs;
-    const int effort = unknowns <= MOST_UNKNOWNS ? self->effort : (int)sto_imin(self->effort, 2);
+    const int effort = unknowns <= STO_MOST_UNKNOWNS ? self->effort : (int)sto_imin(self->effort, 2);
     const double budget = ldexp(pass_cost(problem), effort), pairs = sto_max(outputs * (outputs - 1) / 2, 1);
     const double exact_cost = pairs * rows * row_cost(local, local->count) + factor_cost(unknowns);
-    self->could_be_exact = unknowns <= MOST_UNKNOWNS;
+    self->could_be_exact = unknowns <= STO_MOST_UNKNOWNS;
     self->exact_passes = exact_cost / pass_cost(problem);
 
     sto_hessian_plan plan = {.count = local->count, .key = sto_random_key(problem->settings->seed, self->steps)};
@@ -125,7 +123,7 @@ static sto_hessian_plan plan_hessian(sto_director *self, const sto_local *local,
     *passes = self->exact_passes;
     if (plan.coupled && (self->want_exact || exact_cost <= 1.5 * budget + 1e6)) return plan;
 
-    const double most = sto_min(MOST_UNKNOWNS, sqrt(MOST_BLOCK_ENTRIES / outputs));
+    const double most = sto_min(STO_MOST_UNKNOWNS, sqrt(MOST_BLOCK_ENTRIES / outputs));
     if (!plan.coupled && !sto_gram_packs(problem, local->chosen, local->count)) {
         plan.count = (int64_t)sto_min((double)local->count, sto_min(most, cbrt(200 * budget / outputs)));
     } else if (!plan.coupled) {
@@ -218,6 +216,7 @@ static sto_status kinked_step(sto_director *self, const sto_local *local, double
         bool renewed;
         STO_TRY(refresh_hessian(self, local, drift, &renewed, error));
         STO_TRY(sto_active_set_step(&self->hessian, local, step, error));
+        self->factored_damping = NAN; /* the factor was its scratch */
     } else {
         const int most_sweeps = self->single_sweep ? 1 : 30 << sto_imin(self->effort, 4);
         const uint64_t key = sto_random_key(problem->settings->seed, self->steps);
@@ -263,8 +262,8 @@ void sto_director_keep(sto_director *director, sto_local *local, sto_keeper *kee
         director->chosen[c] = sto_keep_count(keeper, director->chosen[c], problem->features);
     sto_secants_keep(&director->secants, keeper);
     director->built = sto_keep_count(keeper, director->built, 1);
-    if (director->built) sto_hessian_keep(&director->hessian, problem, MOST_UNKNOWNS, keeper);
-    if (sto_keep_count(keeper, director->woodbury.products != NULL, sto_score_count(problem) <= MOST_UNKNOWNS)) {
+    if (director->built) sto_hessian_keep(&director->hessian, problem, STO_MOST_UNKNOWNS, keeper);
+    if (sto_keep_count(keeper, director->woodbury.products != NULL, sto_score_count(problem) <= STO_MOST_UNKNOWNS)) {
         sto_woodbury_keep(&director->woodbury, problem, keeper);
     }
 }

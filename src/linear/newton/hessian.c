@@ -136,19 +136,10 @@ void sto_hessian_factor(sto_hessian *hessian, const sto_local *local) {
                  &job);
 }
 
-/* Softmax is blind to a move that all classes share. Separate blocks do not know it, and would make such moves. */
-static void remove_class_means(const sto_problem *problem, double *vector) {
-    for (int64_t j = 0; j <= problem->features; j++, vector += problem->outputs) {
-        double mean = 0;
-        for (int64_t k = 0; k < problem->outputs; k++) mean += vector[k] / (double)problem->outputs;
-        for (int64_t k = 0; k < problem->outputs; k++) vector[k] -= mean;
-    }
-}
-
 void sto_hessian_solve(const sto_hessian *hessian, const sto_local *local, double *vector) {
     const sto_problem *problem = local->problem;
     const int64_t outputs = problem->outputs, count = hessian->plan.count;
-    if (outputs > 1) remove_class_means(problem, vector);
+    if (outputs > 1) sto_remove_class_means(problem, vector);
     for (int64_t v = 0; v < count * outputs; v++) {
         hessian->scratch[v] = sto_centred_gradient(problem, vector, hessian->features[v % count], v / count);
     }
@@ -169,7 +160,7 @@ void sto_hessian_solve(const sto_hessian *hessian, const sto_local *local, doubl
         held += is_held;
     }
     sto_uncentre(problem, vector);
-    if (outputs > 1) remove_class_means(problem, vector);
+    if (outputs > 1) sto_remove_class_means(problem, vector);
 }
 
 void sto_hessian_keep(sto_hessian *hessian, const sto_problem *problem, int64_t most_unknowns, sto_keeper *keeper) {

@@ -1,6 +1,6 @@
 #include "linear/newton/line_search.h"
 
-enum { BLOCK = 512, MOST_PARTS = 64, SCORES_PER_THREAD = 8000, MOST_TRIES = 100 };
+enum { BLOCK = 512, SCORES_PER_THREAD = 8000, MOST_TRIES = 100 };
 
 double sto_penalty_slope(const sto_local *local, const double *step, double length) {
     const sto_problem *problem = local->problem;
@@ -17,10 +17,10 @@ double sto_penalty_slope(const sto_local *local, const double *step, double leng
 
 typedef struct probe {
     const sto_line *line;
-    double length, sums[MOST_PARTS];
+    double length;
 } probe;
 
-static void probe_part(void *context, int part, int parts) {
+static double probe_part(void *context, int part, int parts) {
     probe *job = context;
     const sto_line *line = job->line;
     const sto_problem *problem = line->local->problem;
@@ -42,17 +42,15 @@ static void probe_part(void *context, int part, int parts) {
                 sum += share[i] * z[i * outputs + k] * (far[i * outputs + k] - near[i * outputs + k]);
         }
     }
-    job->sums[part] = sum;
+    return sum;
 }
 
 static double slope_at(const sto_line *line, double length) {
     const sto_problem *problem = line->local->problem;
-    probe job = {line, length, {0}};
-    const int parts =
-        (int)sto_imin(MOST_PARTS, sto_pool_parts(problem->pool, (double)sto_score_count(problem), SCORES_PER_THREAD));
-    sto_pool_run(problem->pool, parts, probe_part, &job);
-    double slope = sto_penalty_slope(line->local, line->step, length);
-    for (int part = 0; part < parts; part++) slope += job.sums[part];
+    probe job = {line, length};
+    const int parts = sto_pool_parts(problem->pool, (double)sto_score_count(problem), SCORES_PER_THREAD);
+    const double slope =
+        sto_pool_sum(problem->pool, parts, probe_part, &job) + sto_penalty_slope(line->local, line->step, length);
     return isnan(slope) ? INFINITY : slope;
 }
 

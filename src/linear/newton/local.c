@@ -14,3 +14,11 @@ void sto_add_slope_changes(const sto_local *local, const double *step, double *m
             slopes[i * outputs + k] += sto_probability_at(local, i, k) * (moves[i * outputs + k] - mean);
     }
 }
+
+void sto_remove_class_means(const sto_problem *problem, double *vector) {
+    for (int64_t j = 0; j <= problem->features; j++, vector += problem->outputs) {
+        double mean = 0;
+        for (int64_t k = 0; k < problem->outputs; k++) mean += vector[k] / (double)problem->outputs;
+        for (int64_t k = 0; k < problem->outputs; k++) vector[k] -= mean;
+    }
+}

@@ -19,18 +19,22 @@ typedef struct sto_local {
     int64_t count;
 } sto_local;
 
-/* Steps are found in centred coordinates, where the intercept takes up each column's mean. Only columns that have an
- * entry in every row are centred, so sparse data stays sparse; no other can have an offset that dwarfs its spread. */
+/* Steps are found in centred coordinates, where the intercept takes up a column's offset. Only a column with an entry
+ * in every row is centred, so sparse data stays sparse; no other can have an offset that dwarfs its spread. A mean that
+ * comes of one huge entry would swamp the other entries, but is always within the spread. */
 static inline double sto_centre(const sto_problem *problem, int64_t j) {
     const sto_column column = problem->columns[j];
-    const bool full = column.mass == 1 || sto_is_dense(problem->rows.format);
-    return problem->penalties.intercept && j < problem->features && full ? column.mean : 0;
+    const bool full = column.mass == 1 || sto_is_dense(problem->rows.format),
+               offset = column.mean * column.mean > column.variance;
+    return problem->penalties.intercept && j < problem->features && full && offset ? column.mean : 0;
 }
 
-/* The mean square of a column, less what the other columns can most easily explain. */
+/* The mean square of a column, less what an offset or one huge entry adds to it. */
 static inline double sto_spread(const sto_problem *problem, int64_t j) {
     const sto_column column = problem->columns[j];
-    return column.variance > 0 ? column.variance : column.mean * column.mean;
+    const double spread = column.variance > 0 ? column.variance : column.mean * column.mean;
+    return problem->usual_squares && problem->usual_squares[j] > 0 ? sto_min(spread, 1e4 * problem->usual_squares[j])
+                                                                   : spread;
 }
 
 static inline double sto_centred_gradient(const sto_problem *problem, const double *gradient, int64_t j, int64_t k) {
@@ -62,6 +66,9 @@ static inline double sto_probability_at(const sto_local *local, int64_t i, int64
 /* Adds what the step would do to the slopes if the quadratic model were true. At that model's minimum they then balance
  * the penalty exactly, however the columns are scaled. `slopes` may be the local ones; `moves` is scratch like them. */
 void sto_add_slope_changes(const sto_local *local, const double *step, double *moves, double *slopes);
+
+/* Softmax is blind to a move that all classes share, so without L1 or bounds the best weights and steps have none. */
+void sto_remove_class_means(const sto_problem *problem, double *vector);
 
 static inline double sto_inner(const double *a, const double *b, int64_t count) {
     double sum = 0;

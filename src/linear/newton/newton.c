@@ -8,7 +8,7 @@
 #include "linear/newton/line_search.h"
 #include "linear/newton/separation.h"
 #include "linear/newton/smoothing.h"
-
+#include "linear/rounding.h"
 
 typedef struct point {
     double *weights, *scores, *slopes, *gradient;
@@ -82,8 +82,7 @@ static double choose_length(newton *self) {
     const double longest = sto_penalties_kink(&self->problem->penalties) || self->director.single_sweep ? 1 : 8;
     if (self->decrement <= self->rounding && gain >= -4 * self->rounding) return 1;
     if (!(first < 0)) return 0;
-    if (gain >= (self->smoothing.anchors ? 0.4 : 0.15) * self->decrement &&
-        (longest == 1 || last >= 0.5 * first))
+    if (gain >= (self->smoothing.anchors ? 0.4 : 0.15) * self->decrement && (longest == 1 || last >= 0.5 * first))
         return 1;
 
     const sto_line line = {&self->local,      self->step, self->now.scores, self->trial.scores, self->smoothing.anchors,
@@ -93,7 +92,7 @@ static double choose_length(newton *self) {
     return smoothed_objective(&self->trial) <= smoothed_objective(&self->now) + 4 * self->rounding ? length : 0;
 }
 
-static double least_damping(const newton *self) { return self->problem->loss.family == STO_PIECEWISE ? 1e-18 : 1e-40; }
+static double least_damping(const newton *self) { return self->problem->loss.family == STO_PIECEWISE ? 1e-18 : 1e-100; }
 
 static void take_step(newton *self) {
     const double length = choose_length(self);
@@ -174,9 +173,8 @@ static void choose_dual(newton *self, sto_offer *offer, bool near) {
     if (self->plain_dual && near) {
         offer->slopes = self->now.slopes;
         offer->gradient = self->now.gradient;
-        offer->excess =
-            sto_duality_gap(problem, offer->weights, offer->scores,
-                            (sto_dual_point){offer->slopes, offer->gradient, true, !director->could_be_exact});
+        offer->excess = sto_duality_gap(
+            problem, offer, (sto_dual_point){offer->slopes, offer->gradient, true, !director->could_be_exact}, NULL);
         steps_saved = self->pace.idle ? INFINITY : log10(offer->excess / (self->tol * offer->objective)) / 2 - 2;
     }
     if (near && director->could_be_exact && !self->smoothing.anchors && director->exact_passes < steps_saved)
@@ -193,7 +191,7 @@ static void make_offer(newton *self, sto_offer *offer) {
                          .objective = objective,
                          .excess = excess,
                          .step = NAN};
-    self->rounding = sto_rounding_error(problem, self->now.weights, self->now.slopes, objective);
+    self->rounding = sto_objective_noise(problem, self->now.weights, self->now.scores, self->now.slopes, objective);
     watch_progress(self, excess, objective);
 
     const bool near = excess <= sto_max(self->tol, 1e-10) * objective + self->rounding;
@@ -201,16 +199,16 @@ static void make_offer(newton *self, sto_offer *offer) {
     choose_dual(self, offer, near);
     offer->unsettled = !self->plain_dual && !trusted;
     if (self->has_unpenalised && problem->loss.family != STO_PIECEWISE && (near || objective < 1e-6)) {
-        const sto_separation separation = sto_judge_separation(&self->local, self->step, self->trial.scores);
+        const sto_separation separation =
+            sto_judge_separation(&self->local, self->step, self->trial.weights, self->trial.scores);
         offer->unsettled |= separation != STO_SETTLED;
         offer->unbounded = separation == STO_SEPARATED;
     }
 
-    const bool at_floor = excess <= 4 * self->rounding && self->damping < 1e-12 && trusted;
-    offer->floored = at_floor && (self->pace.idle >= (director->exact ? 1 : 8) ||
-                                  (excess <= 1e-26 * objective && !offer->unsettled));
+    const bool at_floor = excess <= 4 * self->rounding && self->damping < 1e-12 && trusted && !offer->unsettled;
+    offer->floored = at_floor && (self->pace.idle >= (director->exact ? 1 : 8) || excess <= 1e-22 * objective);
     offer->estimating = trusted && !offer->unsettled && (offer->floored || excess <= 1e-4 * self->tol * objective);
-    offer->floored |= self->pace.idle >= 30 && excess <= 1e4 * self->rounding;
+    offer->floored |= self->pace.idle >= 30 && !offer->unsettled && excess <= 1e4 * self->rounding;
 }
 
 static void resmooth(newton *self) {
@@ -219,24 +217,19 @@ static void resmooth(newton *self) {
     evaluate(self, &self->now, false);
 }
 
-static bool has_unpenalised(const sto_problem *problem) {
-    for (int64_t j = 0; j < problem->features; j++) {
-        const sto_term term = sto_term_of(&problem->penalties, j);
-        if (term.l2 == 0 && term.l1 == 0 && sto_can_move(problem, j)) return true;
-    }
-    return problem->loss.family == STO_POISSON && sto_mean_label(problem) == 0;
-}
-
 static sto_status begin(newton *self, sto_error *error) {
     const sto_problem *problem = self->problem;
-    self->has_unpenalised = has_unpenalised(problem);
+    self->has_unpenalised = sto_has_unpenalised(problem);
     self->pace = (pace){.record = INFINITY, .record_objective = INFINITY, .checkpoint = INFINITY};
     self->director.want_exact |= self->tol == 0;
-    if (!self->evaluated) evaluate(self, &self->now, true);
+    const bool shifted = problem->outputs > 1 && !sto_penalties_kink(&problem->penalties);
+    if (shifted) sto_remove_class_means(problem, self->now.weights);
+    if (shifted || !self->evaluated) evaluate(self, &self->now, true);
     self->evaluated = true;
     self->now.penalty = sto_penalty_value(problem, self->now.weights);
     if (sto_smoothing_begin(&self->smoothing, problem, self->now.loss.exact)) resmooth(self);
-    self->rounding = sto_rounding_error(problem, self->now.weights, self->now.slopes, smoothed_objective(&self->now));
+    self->rounding = sto_objective_noise(problem, self->now.weights, self->now.scores, self->now.slopes,
+                                         smoothed_objective(&self->now));
     return find_step(self, error);
 }
 
@@ -275,7 +268,7 @@ static void keep(sto_solver *solver, sto_keeper *keeper) {
     sto_director_keep(&self->director, &self->local, keeper);
     if (!keeper->loading) return;
     self->local.smoothing = self->smoothing.amount;
-    self->has_unpenalised = has_unpenalised(problem);
+    self->has_unpenalised = sto_has_unpenalised(problem);
     evaluate(self, &self->now, true);
     self->evaluated = true;
     aim_local(self);

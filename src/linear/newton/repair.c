@@ -5,10 +5,10 @@
 #include "linear/newton/active_set.h"
 #include "linear/newton/working_set.h"
 
-enum { MOST_RAW = 64, MOST_UNKNOWNS = 512 };
+enum { MOST_RAW = 64, MOST_RAW_WEIGHTS = 512 };
 
 double sto_raw_threshold(const sto_problem *problem) {
-    const int64_t most = sto_imin(MOST_RAW, MOST_UNKNOWNS / problem->outputs);
+    const int64_t most = sto_imin(MOST_RAW, MOST_RAW_WEIGHTS / problem->outputs);
     double largest[MOST_RAW + 1] = {0}; /* falling */
     for (int64_t j = 0; j < problem->features; j++) {
         const double size = sto_rawness(problem, j);

@@ -1,5 +1,7 @@
 #include "linear/newton/separation.h"
 
+#include "linear/rounding.h"
+
 /* How far a move of the scores takes a row towards a loss of zero, against output k. */
 static double margin_gain(const sto_loss *loss, double y, const double *moves, int64_t k) {
     if (loss->family == STO_SOFTMAX) return moves[(int64_t)y] - moves[k];
@@ -17,17 +19,42 @@ static bool is_unresisted(const sto_problem *problem, const double *step) {
     return true;
 }
 
-sto_separation sto_judge_separation(const sto_local *local, const double *step, double *moves) {
+static sto_interval gains_of(const sto_local *local, const double *step, double *moves) {
     const sto_problem *problem = local->problem;
     sto_passes_run(local->passes, (sto_pass){.weights = step, .scores = moves, .product_only = true});
-    double least = 0, most = 0;
-    for (int64_t i = 0; i < problem->rows.count; i++) {
-        for (int64_t k = 0; k < problem->outputs; k++) {
-            const double gain = margin_gain(&problem->loss, problem->y[i], moves + i * problem->outputs, k);
-            least = sto_min(least, gain);
-            most = sto_max(most, gain);
-        }
+    sto_interval gains = {0, 0};
+    for (int64_t at = 0; at < sto_score_count(problem); at++) {
+        const int64_t i = at / problem->outputs;
+        const double gain =
+            margin_gain(&problem->loss, problem->y[i], moves + i * problem->outputs, at % problem->outputs);
+        gains = (sto_interval){sto_min(gains.low, gain), sto_max(gains.high, gain)};
     }
-    if (most <= 0.3) return STO_SETTLED;
-    return least >= -1e-5 * most && is_unresisted(problem, step) ? STO_SEPARATED : STO_DRIFTING;
+    return gains;
+}
+
+/* A step along a column with one huge entry also seems to help one row and leave the rest. But it moves the others by
+ * as much as it can for their size, while a separating direction, cleared of what has not yet settled, leaves them. */
+static bool spares_every_row(const sto_local *local, const double *step, double *cleared, double *moves) {
+    const sto_problem *problem = local->problem;
+    double largest = 0;
+    for (int64_t at = 0; at < sto_weight_count(problem); at++) {
+        cleared[at] = fabs(step[at]) * sqrt(sto_mean_square(problem->columns[at / problem->outputs]));
+        largest = sto_max(largest, cleared[at]);
+    }
+    for (int64_t at = 0; at < sto_weight_count(problem); at++)
+        cleared[at] = cleared[at] > 1e-6 * largest ? step[at] : 0;
+    gains_of(local, cleared, moves);
+    for (int64_t at = 0; at < sto_score_count(problem); at++) {
+        const int64_t i = at / problem->outputs, k = at % problem->outputs;
+        const double gain = margin_gain(&problem->loss, problem->y[i], moves + i * problem->outputs, k);
+        if (gain < 0 && -gain > 1e-6 * sto_row_magnitude(problem, i, cleared, k)) return false;
+    }
+    return true;
+}
+
+sto_separation sto_judge_separation(const sto_local *local, const double *step, double *spare_weights, double *moves) {
+    const sto_interval gains = gains_of(local, step, moves);
+    if (gains.high <= 0.3) return STO_SETTLED;
+    if (gains.low < -1e-5 * gains.high || !is_unresisted(local->problem, step)) return STO_DRIFTING;
+    return gains.low == 0 || spares_every_row(local, step, spare_weights, moves) ? STO_SEPARATED : STO_DRIFTING;
 }

@@ -10,8 +10,8 @@ typedef enum sto_separation {
     STO_SEPARATED /* the objective falls along the step for ever */
 } sto_separation;
 
-/* Near a finite optimum Newton steps shrink. On separable rows they go on adding about 1 to the margins. `moves` is
- * scratch, one number per score. */
-sto_separation sto_judge_separation(const sto_local *local, const double *step, double *moves);
+/* Near a finite optimum Newton steps shrink. On separable rows they go on adding about 1 to the margins. The last two
+ * arguments are scratch, per weight and per score. */
+sto_separation sto_judge_separation(const sto_local *local, const double *step, double *spare_weights, double *moves);
 
 #endif

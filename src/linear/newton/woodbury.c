@@ -127,8 +127,10 @@ sto_status sto_woodbury_factor(sto_woodbury *woodbury, const sto_local *local, s
             sqrt(problem->outputs > 1 ? sto_probability_at(local, i, k)
                                       : sto_curvature_at(problem, local->slopes, local->smoothing, i, 0));
     }
+    if (sto_watch_cancelled(problem->watch)) return STO_OK;
     fill_matrix(woodbury, problem);
-    sto_cholesky(local->blas, woodbury->factor, size, 2e-15, woodbury->scores);
+    if (!sto_watch_cancelled(problem->watch))
+        sto_cholesky(local->blas, woodbury->factor, size, 2e-15, woodbury->scores);
     return STO_OK;
 }
 

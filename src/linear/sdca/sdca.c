@@ -1,6 +1,7 @@
 /* The epochs of dual coordinate ascent. state.h explains the method. */
 #include "base/error.h"
 #include "base/random.h"
+#include "linear/certificate.h"
 #include "linear/choice.h"
 #include "linear/sdca/state.h"
 
@@ -131,14 +132,51 @@ static void start_cold_or_warm(sdca *self) {
     take_stock(self);
 }
 
+static void extend(double *now, double *earlier, double reach) {
+    const double last = *now;
+    *now += reach * (last - *earlier);
+    *earlier = last;
+}
+
+/* Solutions move almost in a straight line along a path, so the next one is sought ahead of the last two. */
+static void step_along_path(sdca *self) {
+    const sto_problem *problem = self->problem;
+    const double strength = problem->penalties.l1 + problem->penalties.l2, *before = self->strengths;
+    const double reach =
+        before[1] != before[0] && before[1] > 0 ? sto_clamp((strength - before[0]) / (before[0] - before[1]), 0, 1) : 0;
+    for (int64_t at = 0; at < sto_weight_count(problem); at++) {
+        const sto_term term = sto_term_of(&problem->penalties, at / problem->outputs);
+        extend(&self->weights[at], &self->earlier_weights[at], reach);
+        const bool crossed = term.l1 > 0 && self->weights[at] * self->earlier_weights[at] <= 0;
+        self->weights[at] = sto_clamp(crossed ? 0 : self->weights[at], term.lower, term.upper);
+    }
+    for (int64_t at = 0; at < sto_score_count(problem); at++)
+        extend(&self->slopes[at], &self->earlier_slopes[at], reach);
+    if (reach == 0) return;
+    sto_make_dual_feasible(problem, self->slopes, self->workers[0].sweep.scratch);
+    sto_passes_run(self->passes, (sto_pass){.dual = self->slopes, .gradient = self->free});
+    memset(self->softness, 0, (size_t)(problem->features + 1) * sizeof *self->softness);
+}
+
+static void begin(sdca *self) {
+    if (self->epochs == 0) start_cold_or_warm(self);
+    if (self->epochs > 0) step_along_path(self);
+    self->strengths[1] = self->strengths[0];
+    self->strengths[0] = self->problem->penalties.l1 + self->problem->penalties.l2;
+    sto_sdca_tune(self);
+}
+
 /* Kinks make progress slow and uneven, but Newton's method does no better on them, so they are given longer: until
- * the gap, falling with the square of the epochs, is too far from the tolerance. */
+ * the gap, falling with the square of the epochs, is too far from the tolerance. On a kinked loss it needs an exact
+ * Hessian. */
 static bool has_stalled(sdca *self, double epoch, double excess, double objective) {
     sto_sdca_tuning *tuning = &self->tuning;
     if (epoch <= 3 || excess < tuning->record / 2) {
         tuning->record = excess;
         tuning->record_epoch = epoch;
     }
+    const bool too_large = sto_imin(self->problem->rows.count, self->problem->features + 1) > STO_MOST_UNKNOWNS;
+    if (sto_loss_has_kink(&self->problem->loss) && too_large) return !isfinite(excess);
     const bool kinked = sto_loss_has_kink(&self->problem->loss) || self->problem->penalties.l2 == 0;
     const bool out_of_reach = epoch > 100 && epoch * sqrt(tuning->record / (self->tol * objective)) > 600;
     return (kinked && out_of_reach) || epoch - tuning->record_epoch > (kinked ? sto_max(40, epoch / 2) : 10) ||
@@ -148,8 +186,8 @@ static bool has_stalled(sdca *self, double epoch, double excess, double objectiv
 static sto_status run_epoch(sto_solver *solver, int64_t epoch, sto_offer *offer,
                             __attribute__((unused)) sto_error *error) {
     sdca *self = (sdca *)solver;
-    if (self->epochs++ == 0) start_cold_or_warm(self);
-    if (epoch == 1) sto_sdca_tune(self);
+    if (epoch == 1) begin(self);
+    self->epochs++;
     for (self->round = 0; self->round < self->rounds && !sto_watch_cancelled(self->problem->watch); self->round++) {
         sto_pool_run(self->problem->pool, self->threads, sweep_part, self);
         sto_pool_run(self->problem->pool, self->threads, merge_part, self);
@@ -215,6 +253,8 @@ static sto_status make(const sto_solver_setup *setup, bool preconditioned, sto_s
                    .slopes = STO_NEW(arena, double, sto_score_count(problem)),
                    .softness = STO_NEW(arena, double, problem->features + 1),
                    .weights = STO_NEW(arena, double, size),
+                   .earlier_weights = STO_NEW(arena, double, size),
+                   .earlier_slopes = STO_NEW(arena, double, sto_score_count(problem)),
                    .free = STO_NEW(arena, double, size),
                    .centres = STO_NEW(arena, double, size)};
 

@@ -57,13 +57,16 @@ typedef struct sto_sdca {
     double *slopes;
     double *softness; /* per feature, 1 / (l2 + hold) */
     double *weights, *free, *centres;
+
+    /* Along a path: the solution before the last, and the strengths of the last two penalties. */
+    double *earlier_weights, *earlier_slopes, strengths[2];
 } sto_sdca;
 
 static inline sto_cell *sto_sdca_cell(const sto_sdca *self, int thread, int64_t j) {
     return sto_cell_at(self->workers[thread].sweep.cells, self->problem->outputs, j);
 }
 
-/* Sets the hold for a new penalty. Before the first call, `free` holds G. */
+/* Sets the hold for a new penalty. Where `softness` is 0, as it is at first, `free` holds G. */
 void sto_sdca_tune(sto_sdca *self);
 
 /* Changes the hold if the last epoch showed it to be wrong. */
