@@ -1,6 +1,5 @@
 #include "linear/pass.h"
 
-
 /* A block stays in the cache between its scores and its gradient. */
 enum { BLOCK_ENTRIES = 4096, MOST_BLOCK_ROWS = 256, WORK_PER_THREAD = 60000 };
 
@@ -29,9 +28,7 @@ sto_passes *sto_passes_new(const sto_problem *problem, sto_arena *arena) {
     if (arena->failed) return NULL;
 
     *passes = (sto_passes){.problem = problem, .part_count = count, .parts = parts};
-    passes->block_rows =
-        sto_imin(MOST_BLOCK_ROWS,
-                 (BLOCK_ENTRIES / (problem->entries / rows + 1) / 4 + 1) * 4);
+    passes->block_rows = sto_imin(MOST_BLOCK_ROWS, (BLOCK_ENTRIES / (problem->entries / rows + 1) / 4 + 1) * 4);
     if (outputs > 1 && sto_is_dense(problem->rows.format)) {
         passes->pitch = (problem->features + 8) / 8 * 8;
         passes->weights_by_output = STO_NEW(arena, double, passes->pitch *outputs);

@@ -22,7 +22,8 @@ typedef struct slopes {
 /* Of weight·|u|, softened to the least value over t of  t - barrier·log(t² - (weight·u)²). */
 static slopes soft_kink(double weight, double u, double barrier) {
     const double radius = sqrt(barrier * barrier + weight * u * weight * u);
-    return (slopes){weight * weight * u / (barrier + radius), weight * weight * barrier / (radius * (barrier + radius))};
+    return (slopes){weight * weight * u / (barrier + radius),
+                    weight * weight * barrier / (radius * (barrier + radius))};
 }
 
 static slopes loss_slopes(const newton *solver, double weight, double y, double z) {
@@ -37,7 +38,8 @@ static slopes loss_slopes(const newton *solver, double weight, double y, double 
         const slopes kink = soft_kink(weight / 2, z - y, solver->barrier);
         return (slopes){kink.first + weight * (problem->loss == HINGE ? -y / 2 : 0.5 - problem->quantile), kink.second};
     }
-    case SQUARED_HINGE: return y * z < 1 ? (slopes){2 * weight * (z - y), 2 * weight} : (slopes){0, weight * solver->damping};
+    case SQUARED_HINGE:
+        return y * z < 1 ? (slopes){2 * weight * (z - y), 2 * weight} : (slopes){0, weight * solver->damping};
     case SQUARED: return (slopes){weight * (z - y), weight};
     case HUBER: {
         const double share = fmin(1, problem->threshold / fabs(z - y));
@@ -47,7 +49,8 @@ static slopes loss_slopes(const newton *solver, double weight, double y, double 
     }
 }
 
-static void softmax_slopes(int64_t outputs, double weight, int64_t label, const double *z, double *first, double *block) {
+static void softmax_slopes(int64_t outputs, double weight, int64_t label, const double *z, double *first,
+                           double *block) {
     double p[MOST_OUTPUTS], largest = -INFINITY, sum = 0;
     for (int64_t k = 0; k < outputs; k++) largest = fmax(largest, z[k]);
     for (int64_t k = 0; k < outputs; k++) sum += p[k] = exp(z[k] - largest);
@@ -85,7 +88,8 @@ static void differentiate_row(newton *solver, const double *point, int64_t row) 
     row_times(solver, row, point, z);
     if (is_softmax(problem)) softmax_slopes(outputs, weight, (int64_t)problem->y[row], z, first, block);
     for (int64_t k = 0; k < outputs && !is_softmax(problem); k++) {
-        const slopes at = loss_slopes(solver, weight, target_of(problem, row, k), z[k] + value_or(problem->offsets, row, 0));
+        const slopes at =
+            loss_slopes(solver, weight, target_of(problem, row, k), z[k] + value_or(problem->offsets, row, 0));
         first[k] = at.first;
         block[k * outputs + k] = at.second;
     }
@@ -183,7 +187,8 @@ static void invert_hessian_diagonal(const newton *solver, double *inverse) {
             const double curvature = solver->blocks[(i * problem->outputs + k) * problem->outputs + k];
             inverse[solver->coefs + k] += curvature;
             for (int64_t e = problem->starts[i]; e < problem->starts[i + 1]; e++) {
-                inverse[k * problem->columns + problem->indices[e]] += curvature * problem->values[e] * problem->values[e];
+                inverse[k * problem->columns + problem->indices[e]] +=
+                    curvature * problem->values[e] * problem->values[e];
             }
         }
     }
@@ -192,7 +197,8 @@ static void invert_hessian_diagonal(const newton *solver, double *inverse) {
 
 static void solve_by_conjugate_gradients(newton *solver) {
     const int64_t size = solver->size;
-    double *inverse = solver->work, *residual = inverse + size, *direction = residual + size, *product = direction + size;
+    double *inverse = solver->work, *residual = inverse + size, *direction = residual + size,
+           *product = direction + size;
     invert_hessian_diagonal(solver, inverse);
     for (int64_t j = 0; j < size; j++) residual[j] = -solver->gradient[j], solver->step[j] = 0;
     double first = 0, previous = INFINITY;
@@ -246,7 +252,8 @@ static newton start(const sample *problem) {
     double *point = filled(size, 0);
     for (int64_t j = 0; j < coefs; j++) {
         const int64_t column = j % problem->columns;
-        point[j] = interior_point(value_or(problem->lower, column, -INFINITY), value_or(problem->upper, column, INFINITY));
+        point[j] =
+            interior_point(value_or(problem->lower, column, -INFINITY), value_or(problem->upper, column, INFINITY));
     }
     return (newton){.problem = problem,
                     .size = size,

@@ -32,7 +32,8 @@ double plain_score(const sample *problem, const double *coef, const double *inte
 }
 
 static long double scalar_loss(const sample *problem, long double y, long double z) {
-    const long double residual = y - z, shortfall = fmaxl(0, 1 - y * z), inner = fminl(fabsl(residual), problem->threshold);
+    const long double residual = y - z, shortfall = fmaxl(0, 1 - y * z),
+                      inner = fminl(fabsl(residual), problem->threshold);
     switch (problem->loss) {
     case LOGISTIC: return fmaxl(0, -y * z) + log1pl(expl(-fabsl(z)));
     case HINGE: return shortfall;
@@ -106,12 +107,15 @@ static const char *complaint(const sto_model *model, const sample *problem, doub
     const sto_model_info *info = sto_model_describe(model);
     sto_setting_value tol;
     assert_ok(sto_settings_get(sto_model_settings(model), "tol", &tol, &error));
-    if (!(fabs(info->objective - objective) <= 1e-10 * objective + resolution(info, problem))) return "the objective is misreported";
+    if (!(fabs(info->objective - objective) <= 1e-10 * objective + resolution(info, problem)))
+        return "the objective is misreported";
     if (info->stop == STO_STOP_NO_FINITE_OPTIMUM) return "there is a finite optimum";
     if (info->stop == STO_STOP_CONVERGED && !(info->gap <= tol.number)) return "converged with a gap above tol";
-    if (succeeded(info->stop) && excess > tol.number + rounding + resolution(info, problem) / objective) return "not within tol";
+    if (succeeded(info->stop) && excess > tol.number + rounding + resolution(info, problem) / objective)
+        return "not within tol";
     if (info->stop == STO_STOP_CONVERGED && info->gap < 0) return "the gap is negative";
-    if (info->stop != STO_STOP_CONVERGED_ESTIMATE && info->gap + rounding < excess) return "the gap is below the true one";
+    if (info->stop != STO_STOP_CONVERGED_ESTIMATE && info->gap + rounding < excess)
+        return "the gap is below the true one";
     return NULL;
 }
 
@@ -123,8 +127,9 @@ const char *fault_in(const sto_model *model, const sample *problem, double best)
     const char *cause = complaint(model, problem, objective, excess);
     if (!cause) return NULL;
     static char text[256];
-    snprintf(text, sizeof text, "%s: %s by %s after %lld epochs; gap %.3g, true %.3g; objective %.15g, true %.15g", cause,
-             sto_stop_name(info->stop), info->engine, (long long)info->epochs, info->gap, excess, info->objective, objective);
+    snprintf(text, sizeof text, "%s: %s by %s after %lld epochs; gap %.3g, true %.3g; objective %.15g, true %.15g",
+             cause, sto_stop_name(info->stop), info->engine, (long long)info->epochs, info->gap, excess,
+             info->objective, objective);
     return text;
 }
 

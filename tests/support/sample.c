@@ -122,7 +122,7 @@ static double draw_amount(loss_kind loss, double score) {
 
 static void draw_labels(sample *problem, double size) {
     const int64_t outputs = problem->outputs;
-    double *truth = SCRATCH(double, problem->columns * outputs), *scores = SCRATCH(double, outputs);
+    double *truth = SCRATCH(double, problem->columns *outputs), *scores = SCRATCH(double, outputs);
     for (int64_t j = 0; j < problem->columns * outputs; j++) truth[j] = size * draw_normal();
     for (int64_t i = 0; i < problem->rows; i++) {
         for (int64_t k = 0; k < outputs; k++) {
@@ -133,7 +133,8 @@ static void draw_labels(sample *problem, double size) {
             if (!classifies(problem->loss)) problem->y[i * outputs + k] = draw_amount(problem->loss, scores[k]);
         }
         /* The first rows see to it that every class occurs. */
-        if (classifies(problem->loss)) problem->y[i] = i < outputs + (outputs == 1) ? (double)i : draw_class(scores, outputs);
+        if (classifies(problem->loss))
+            problem->y[i] = i < outputs + (outputs == 1) ? (double)i : draw_class(scores, outputs);
     }
 }
 
@@ -145,8 +146,8 @@ sample sample_of(recipe plan) {
                       .outputs = outputs,
                       .starts = SCRATCH(int64_t, plan.rows + 1),
                       .indices = SCRATCH(int64_t, plan.rows * longest),
-                      .values = SCRATCH(double, plan.rows * longest),
-                      .y = SCRATCH(double, plan.rows * outputs),
+                      .values = SCRATCH(double, plan.rows *longest),
+                      .y = SCRATCH(double, plan.rows *outputs),
                       .loss = plan.loss,
                       .threshold = 1.35,
                       .quantile = 0.5,
@@ -172,7 +173,7 @@ void round_to_float32(sample *problem) {
 
 static double *pick(const double *values, int64_t width, const int64_t *rows, int64_t count) {
     if (!values) return NULL;
-    double *picked = SCRATCH(double, count * width);
+    double *picked = SCRATCH(double, count *width);
     for (int64_t i = 0; i < count * width; i++) picked[i] = values[rows[i / width] * width + i % width];
     return picked;
 }
@@ -241,11 +242,12 @@ static void lay_out_csr(const sample *problem, unsigned layout, sto_matrix *x) {
 
 static void lay_out_dense(const sample *problem, int64_t padding, sto_matrix *x) {
     const int64_t stride = problem->columns + padding;
-    double *values = SCRATCH(double, problem->rows * stride);
+    double *values = SCRATCH(double, problem->rows *stride);
     for (int64_t i = 0; i < problem->rows; i++) {
         double *row = values + i * stride;
         for (int64_t j = problem->columns; j < stride; j++) row[j] = NAN;
-        for (int64_t e = problem->starts[i]; e < problem->starts[i + 1]; e++) row[problem->indices[e]] = problem->values[e];
+        for (int64_t e = problem->starts[i]; e < problem->starts[i + 1]; e++)
+            row[problem->indices[e]] = problem->values[e];
     }
     x->stride = padding ? stride : 0;
     x->values = values_as(x->type, values, problem->rows * stride);

@@ -27,7 +27,8 @@ void sto_secants_shift(sto_secants *secants, const sto_problem *problem, double 
     added.l2 = rise;
     for (int64_t slot = 0; rise != 0 && slot < sto_imin(secants->count, secants->capacity); slot++) {
         double *step = secants->steps + slot * secants->size, *change = secants->changes + slot * secants->size;
-        for (int64_t at = 0; at < secants->size; at++) change[at] += sto_term_of(&added, at / problem->outputs).l2 * step[at];
+        for (int64_t at = 0; at < secants->size; at++)
+            change[at] += sto_term_of(&added, at / problem->outputs).l2 * step[at];
         secants->products[slot] = sto_inner(step, change, secants->size);
         if (!(secants->products[slot] > 0)) sto_secants_clear(secants);
     }

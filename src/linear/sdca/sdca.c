@@ -230,7 +230,8 @@ static void plan_threads(sdca *self) {
     self->threads = (int)sto_imin(STO_SDCA_THREADS, sto_pool_parts(problem->pool, entries, 2e5 + 4 * features));
     if (entries < 200 * features) self->threads = (int)sto_imin(self->threads, 2);
     self->rounds = (int)sto_clamp(entries / self->threads / (2e4 + 6 * features), 1, MOST_ROUNDS);
-    self->chase = sto_min(2, sqrt(self->rounds));
+    /* At a kink nothing damps the centres, and a faster chase sets them circling. */
+    if (!sto_loss_has_kink(&problem->loss)) self->chase = sto_min(2, sqrt(self->rounds));
 }
 
 static sto_status make(const sto_solver_setup *setup, bool preconditioned, sto_solver **solver, sto_error *error) {
