@@ -43,7 +43,21 @@ static int run(const command *chosen, char **words) {
     return status;
 }
 
+#ifdef __ELF__
+/* OpenBLAS starts threads as it loads, and they spin for a tenth of a second on cores that are needed. Fits never use
+ * them. The second call is what OpenBLAS itself makes before a fork. */
+void openblas_set_num_threads(int threads);
+int blas_thread_shutdown_(void) __attribute__((weak));
+static void rest_blas_threads(void) {
+    openblas_set_num_threads(1);
+    if (blas_thread_shutdown_) blas_thread_shutdown_();
+}
+#else
+static void rest_blas_threads(void) {}
+#endif
+
 int main(int count, char **words) {
+    rest_blas_threads();
     signal(SIGXFSZ, SIG_IGN); /* so that a write past the limit fails, and is cleaned up */
     int status = EXIT_SUCCESS;
     if (count < 2) {

@@ -44,17 +44,6 @@ static void catch_signals(void) {
     signal(SIGPIPE, SIG_IGN);
 }
 
-#ifdef __ELF__
-/* OpenBLAS starts threads as it loads, and they spin for a tenth of a second on the cores that the stream needs. This
- * is what it calls itself before a fork; it starts them again if they are wanted. */
-int blas_thread_shutdown_(void) __attribute__((weak));
-static void rest_blas_threads(void) {
-    if (blas_thread_shutdown_) blas_thread_shutdown_();
-}
-#else
-static void rest_blas_threads(void) {}
-#endif
-
 /* ---- Starting ---- */
 
 static bool wants_regret(const arguments *given) { return setting_of(given->settings, "regret").number != 0; }
@@ -232,7 +221,7 @@ static void finish(run *job, pupil *learner) {
 static int online(const arguments *given) {
     run job = {.given = given, .checkpoint_every = checkpoint_interval(given)};
     check_options(given);
-    rest_blas_threads();
+
     open_stream(&job);
     catch_signals();
     sto_stream_block block;

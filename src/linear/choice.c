@@ -8,23 +8,55 @@ bool sto_is_small(const sto_problem *problem) {
     return rows * features * sto_min(rows, features) * crowd <= 1e6;
 }
 
-/* Dual ascent takes about a dozen passes, at any number of features. Newton's method takes fewer and is unmoved by
- * scale or correlation, but must factor a matrix. */
-static bool suits_dual_ascent(const sto_problem *problem) {
+static double used_columns(const sto_problem *problem) {
     double used = 0;
+    for (int64_t j = 0; j < problem->features; j++) used += problem->columns[j].mass > 0;
+    return used;
+}
+
+static bool is_mostly_full(const sto_problem *problem, double used) {
+    return (double)problem->entries > 0.2 * (double)problem->rows.count * used;
+}
+
+/* In rough nanoseconds. Newton's method builds one Hessian for least squares, and otherwise several. */
+double sto_epochs_worth_trying(const sto_problem *problem) {
+    const double rows = (double)problem->rows.count, used = used_columns(problem), outputs = (double)problem->outputs;
+    if (!is_mostly_full(problem, used)) return INFINITY;
+    const double side = sto_min(rows, used), unknowns = side * outputs;
+    const double factoring = unknowns <= STO_MOST_UNKNOWNS ? pow(unknowns, 3) / 90 : outputs * pow(side, 3) / 90;
+    const double gram = outputs * sto_min(rows, 8 * used) * used * used / 40;
+    const double builds = sto_loss_has_kink(&problem->loss) ? 20
+                          : problem->loss.softness == 1     ? 1
+                          : outputs > 1                     ? 3
+                                                            : 6;
+    const double newton =
+        used > 1.5 * rows ? rows * rows * used / 15 + builds * factoring : builds * (gram + factoring);
+    return newton / ((double)problem->entries * (1 + 0.4 * outputs) + 50 * rows * outputs) / 2;
+}
+
+/* Dual ascent needs a penalty on nearly every column, and float32 steps. It crawls on a large column that nearly
+ * repeats the intercept's. */
+static bool can_ascend(const sto_problem *problem) {
     for (int64_t j = 0; j < problem->features; j++) {
         const sto_term term = sto_term_of(&problem->penalties, j);
-        used += problem->columns[j].mass > 0;
         const double size = sto_mean_square(problem->columns[j]);
-        const bool unpenalised = term.l2 == 0 && term.l1 == 0 && !sto_is_raw(problem, j);
-        /* A column that nearly repeats the intercept's, or whose steps float32 cannot hold. */
-        const bool awkward = size > 30 * problem->columns[j].variance && sto_is_raw(problem, j);
-        if (size > 0 && (unpenalised || awkward || size > 1e24 || size < 1e-30)) return false;
+        const bool unfit =
+            sto_is_raw(problem, j) ? size > 30 * problem->columns[j].variance : term.l2 == 0 && term.l1 == 0;
+        if (size > 0 && (unfit || size > 1e24 || size < 1e-30)) return false;
     }
-    const double rows = (double)problem->rows.count, entries = (double)problem->entries;
-    if (sto_is_small(problem) || entries > 0.2 * rows * used) return false;
-    const double unknowns = sto_min(used, rows) * (double)problem->outputs;
-    return pow(unknowns, 3) > 5e7 + 300 * entries * (double)problem->outputs;
+    return true;
+}
+
+/* Dual ascent takes a dozen passes on sparse data, at any number of features, and more on dense. Newton's method takes
+ * fewer and is unmoved by scale or correlation, but must factor a matrix. */
+static bool suits_dual_ascent(const sto_problem *problem) {
+    if (sto_is_small(problem) || !can_ascend(problem)) return false;
+    const double used = used_columns(problem), outputs = (double)problem->outputs;
+    if (is_mostly_full(problem, used)) {
+        return problem->penalties.l1 == 0 && isinf(problem->raw_above) && sto_epochs_worth_trying(problem) > 20;
+    }
+    const double unknowns = sto_min(used, (double)problem->rows.count) * outputs;
+    return pow(unknowns, 3) > 5e7 + 300 * (double)problem->entries * outputs;
 }
 
 sto_solver_maker sto_choose_solver(const sto_problem *problem, sto_solver_id asked_for) {

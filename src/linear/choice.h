@@ -13,6 +13,9 @@ bool sto_is_small(const sto_problem *problem);
 /* Whether some weight can grow without a penalty to stop it. */
 bool sto_has_unpenalised(const sto_problem *problem);
 
+/* The epochs of dual ascent that cost half as much as Newton's method would. */
+double sto_epochs_worth_trying(const sto_problem *problem);
+
 sto_solver_maker sto_choose_solver(const sto_problem *problem, sto_solver_id asked_for);
 
 /* Moves `weights`, which are zeros, to `start` if there is one, and inside the bounds. */

@@ -25,6 +25,39 @@ TEST(one_column_times_ten_thousand) {
     }
 }
 
+/* A row that is far on its own side has no loss, so how far it is cannot change the optimum. */
+TEST(one_huge_entry_on_the_right_side_changes_nothing) {
+    const char *const problems[] = {"", "l2=0", "l1=0.001", "loss=hinge", "loss=squared_hinge"};
+    for (int run = 0; run < 10; run++) {
+        const sample problem = problem_of(LOGISTIC, run % 2 ? LARGE : (size){1000, 5});
+        const sto_data data = data_of(&problem, DENSE);
+        double *entry = (double *)data.x.values + 7 * problem.columns;
+        const double weight = sto_model_describe(fit_data(&data, NULL))->coef[0];
+        *entry = copysign(1e3, problem.y[7] > 0 ? weight : -weight);
+        const double expected =
+            sto_model_describe(fit_data(&data, settings_for(&problem, problems[run / 2])))->objective;
+        *entry *= 2e16;
+        const sto_model_info *info = sto_model_describe(fit_data(&data, settings_for(&problem, problems[run / 2])));
+        assert_true(info->stop <= STO_STOP_CONVERGED_ESTIMATE);
+        assert_near(info->objective, expected, 1e-4 * expected);
+    }
+}
+
+TEST(a_softmax_start_may_be_shifted_across_the_classes) {
+    const sample problem = sample_of((recipe){1, LOGISTIC, LARGE.rows, LARGE.columns, .outputs = 3});
+    sto_settings *settings = settings_for(&problem, "");
+    const sto_model_info info = {.features = problem.columns,
+                                 .outputs = 3,
+                                 .classes = 3,
+                                 .class_values = (double[]){0, 1, 2},
+                                 .coef = filled(3 * problem.columns, 5)};
+    sto_model *start;
+    assert_ok(sto_model_new(&info, settings, &start, &error));
+    sto_settings_set_start(settings, keep_model(start));
+    const sto_data data = data_of(&problem, DENSE);
+    assert_optimal(fit_data(&data, settings), &problem, 1e-4);
+}
+
 TEST(a_line_through_raw_numbers_in_any_unit) {
     for (int power = -3; power <= 3; power += 3) {
         const double unit = pow(10, power);
@@ -292,6 +325,8 @@ int main(int count, char **arguments) {
     if (count > 1) cmocka_set_test_filter(arguments[1]);
     const struct CMUnitTest tests[] = {
         SAMPLE_TEST(one_column_times_ten_thousand),
+        SAMPLE_TEST(one_huge_entry_on_the_right_side_changes_nothing),
+        SAMPLE_TEST(a_softmax_start_may_be_shifted_across_the_classes),
         SAMPLE_TEST(a_line_through_raw_numbers_in_any_unit),
         SAMPLE_TEST(the_labels_unit_does_not_change_the_accuracy),
         SAMPLE_TEST(heavy_rows_give_the_optimum_of_repeated_rows),

@@ -175,6 +175,9 @@ static bool has_stalled(sdca *self, double epoch, double excess, double objectiv
         tuning->record = excess;
         tuning->record_epoch = epoch;
     }
+    /* On dense data there is a budget, which can be seen early to be too small. */
+    const double halvings_left = log2(excess / (self->tol * objective));
+    if (epoch > 6 && epoch + halvings_left * (epoch - tuning->record_epoch) > 2 * self->budget) return true;
     const bool too_large = sto_imin(self->problem->rows.count, self->problem->features + 1) > STO_MOST_UNKNOWNS;
     if (sto_loss_has_kink(&self->problem->loss) && too_large) return !isfinite(excess);
     const bool kinked = sto_loss_has_kink(&self->problem->loss) || self->problem->penalties.l2 == 0;
@@ -247,6 +250,7 @@ static sto_status make(const sto_solver_setup *setup, bool preconditioned, sto_s
                    .preconditioned = preconditioned,
                    .warm = setup->warm,
                    .tol = setup->tol,
+                   .budget = sto_epochs_worth_trying(problem),
                    .threads = 1,
                    .rounds = 1,
                    .chase = 1,

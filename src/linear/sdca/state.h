@@ -48,7 +48,7 @@ typedef struct sto_sdca {
     const sto_sweep_kernels *kernels;
     bool preconditioned, warm;
     int threads, rounds, round;
-    double tol;
+    double tol, budget;
     double chase; /* how many times in an epoch the centres cover their distance to the weights */
     sto_sdca_worker workers[STO_SDCA_THREADS];
 
