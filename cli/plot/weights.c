@@ -44,7 +44,7 @@ static void draw_weights(const arguments *given, const sto_model *model, json_t 
                   .legend = LEGEND_BESIDE,
                   .count = (int)fmin((double)outputs, DISTINCT_COLOURS)};
     if (outputs > bars.count) note("The plot shows the first %d of %lld outputs", bars.count, (long long)outputs);
-    char *columns[DISTINCT_COLOURS];
+    char *columns[DISTINCT_COLOURS] = {0};
     for (int k = 0; k < bars.count; k++) {
         columns[k] = output_column(model, k);
         bars.lines[k] = (line){.name = columns[k], .rows = rows, .y = columns[k]};
@@ -72,7 +72,7 @@ void show_weights(const arguments *given, const sto_model *model, int64_t count)
 /* The caller frees each model, and the list. A model is NULL if Ctrl-C came before it. */
 static sto_model **fit_path(const training *job, const sto_curve *curve) {
     sto_penalty *penalties = allocate(curve->count, sizeof *penalties);
-    sto_model **models = (sto_model **)allocate(curve->count, sizeof *models);
+    sto_model **models = (sto_model **)allocate(curve->count, sizeof(sto_model *));
     for (int64_t p = 0; p < curve->count; p++) penalties[p] = curve->points[p].penalty;
     MUST_TRAIN(job, sto_fit_path(job->data, job->given->settings, penalties, curve->count, models, &error));
     free(penalties);
