@@ -127,10 +127,10 @@ static void report(const training *job, const sto_comparison *comparison) {
     const sto_model_info *best = sto_model_describe(comparison->optimum);
     print_report(comparison_report(comparison, job->given->json), job->given->json);
     if (!job->given->json) print_table(comparison);
-    if (comparison->scale != comparison->lower_bound) {
+    if (best->stop == STO_STOP_NO_FINITE_OPTIMUM) {
+        warn("there is no finite optimum, so distances are shares of the first objective; add a penalty with --l2");
+    } else if (comparison->scale != comparison->lower_bound) {
         note("The optimum is about zero, so distances are shares of the first objective");
-    } else if (best->stop == STO_STOP_NO_FINITE_OPTIMUM) {
-        warn("there is no finite optimum, so distances are from the best objective found; add a penalty with --l2");
     } else if (!(best->gap <= 1e-7)) {
         warn("the optimum is known only to within %.1e, so smaller distances cannot show", best->gap);
     }

@@ -26,7 +26,7 @@ static void put_command(const char *verb, const char *text, int most, const char
 static int name_width(const char *name) { return LETTER_WIDTH * (int)fmin((double)strlen(name), LONGEST_NAME + 1); }
 
 static int legend_width(const panel *shown) {
-    int width = 0;
+    int width = shown->map ? 60 + name_width("optimum") : 0;
     for (int i = 0; i < shown->count && shown->legend == LEGEND_BESIDE; i++)
         width = (int)fmax(width, 60 + name_width(shown->lines[i].name));
     return width;
@@ -56,7 +56,7 @@ static void place(canvas on, const panel *shown, int left, int right, int legend
     fputs(shown->legend == LEGEND_NONE ? "unset key\n" : "set key Left reverse samplen 3 noenhanced ", on.script);
     if (shown->legend == LEGEND_ABOVE) fputs("at graph 0.5, 1 center bottom horizontal\n", on.script);
     if (shown->legend == LEGEND_BESIDE)
-        fprintf(on.script, "at screen %g, %g left top\n", legend_left / on.width, 1 - TOP / on.height);
+        fprintf(on.script, "at screen %g, %g left top vertical\n", legend_left / on.width, 1 - TOP / on.height);
 }
 
 static void end_canvas(canvas on, const char *path) {
@@ -155,8 +155,7 @@ static void put_contours(const sto_map *map, FILE *script) {
     fputs("\nset table $contours\nsplot $grid\nunset table\nunset contour\nunset grid\n", script);
     fprintf(script, "set xrange [%.17g:%.17g]\nset yrange [%.17g:%.17g]\n", map->low[0], map->high[0], map->low[1],
             map->high[1]);
-    fprintf(script, "set label 1 'optimum' at %.17g, %.17g point pt 2 ps 1.5 lw 2 center offset 0, 1.2 front\n",
-            map->optimum[0], map->optimum[1]);
+    fprintf(script, "$optimum << END\n%.17g %.17g\nEND\n", map->optimum[0], map->optimum[1]);
 }
 
 static void put_panel(const panel *shown, FILE *script) {
@@ -166,7 +165,7 @@ static void put_panel(const panel *shown, FILE *script) {
     for (int i = 0; i < shown->count; i++) put_points(shown, i, script);
     fputs(shown->map ? "plot $contours using 1:2 with lines lc rgb '#c8c8c8' notitle, " : "plot ", script);
     for (int i = 0; i < shown->count; i++) put_style(shown, i, script);
-    fputs("\nunset label\n", script);
+    fputs(shown->map ? "$optimum with points pt 2 ps 1.5 lw 2 lc rgb '#000000' title 'optimum'\n" : "\n", script);
 }
 
 void draw_panels(const char *path, const char *subject, const panel *panels, int count) {

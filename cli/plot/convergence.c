@@ -57,7 +57,7 @@ static panel distance_panel(const char *x_label, const sto_comparison *compariso
     const double first = comparison->runs->traces->points->distance;
     return (panel){.x_label = x_label,
                    .y_label = comparison->scale == comparison->lower_bound ? "(objective − optimum) / optimum"
-                                                                           : "objective / first objective",
+                                                                           : "(objective − optimum) / first objective",
                    .log_y = true,
                    .floor = 1e-10,
                    .ceiling = 10 * fmax(first, 1),
@@ -71,7 +71,7 @@ static void draw(const training *job, const sto_comparison *comparison) {
     panel panels[] = {distance_panel("passes over the data", comparison),
                       distance_panel("seconds", comparison),
                       {.map = map, .count = (int)comparison->count}};
-    panels->legend = LEGEND_BESIDE;
+    panels[map ? 2 : 0].legend = LEGEND_BESIDE;
     if (map) panels[2].x_label = axis_label(job, map->features[0], kept);
     if (map) panels[2].y_label = axis_label(job, map->features[1], kept);
     for (int i = 0; i < comparison->count; i++) {

@@ -55,7 +55,7 @@ typedef struct sto_map {
 typedef struct sto_comparison {
     const sto_model *optimum; /* fitted by `auto`, to a hundredth of the least distance that is sought */
     double lower_bound;       /* from its certificate; without one, its objective */
-    double scale;             /* lower_bound; or if that is about zero, as in an exact fit, the first objective */
+    double scale;             /* lower_bound; or the first objective, in an exact fit or with no finite optimum */
     double held_out_loss;     /* of the optimum */
     int64_t seeds, count;
     const sto_run *runs;

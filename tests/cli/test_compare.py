@@ -82,6 +82,7 @@ def test_a_diverged_run_does_not_stop_the_rest(stochopt, problem):
     [
         (("--loss", "hinge"), {"gd", "sag", "saga", "svrg", "cd"}),
         (("--l1", 0.01), {"sag", "sdca"}),
+        (("--constraint", "l2_ball"), {"sdca", "cd"}),
         (("--batch", 10), {"auto", "gd", "sdca", "cd"}),
     ],
 )

@@ -45,7 +45,7 @@ def test_bad_data(stochopt, content, options, expected):
         ("train data -o -", "name of a file"),
         ("train data -o model --l2 --json", "--l2 needs a value"),
         ("train data -o model --epoch 3", "no option '--epoch'"),
-        ("train data -o model --plot a.svg", "no option '--plot'"),
+        ("train data -o model --colour red", "no option '--colour'"),
         ("train data -o model --no-l2", "no option '--no-l2'"),
         ("train data -o model --folds 3", "no option '--folds'"),
         ("train data -o model --json=no", "--json takes no value"),

@@ -98,7 +98,9 @@ static sto_status find_optimum(sto_contest *self, const sto_model *near, sto_err
     shown->optimum = self->standings->optimum;
     const sto_model_info *best = &shown->optimum->info;
     shown->lower_bound = best->objective / (isfinite(best->gap) ? 1 + best->gap : 1);
-    shown->scale = shown->lower_bound > EXACT_FIT * self->first_objective ? shown->lower_bound : self->first_objective;
+    const bool usable =
+        shown->lower_bound > EXACT_FIT * self->first_objective && best->stop != STO_STOP_NO_FINITE_OPTIMUM;
+    shown->scale = usable ? shown->lower_bound : self->first_objective;
     if (shown->scale == 0) shown->scale = 1;
     sto_metrics metrics = {.loss = NAN};
     if (self->race.held_out)
