@@ -16,7 +16,7 @@ BENCH_PACKAGES := g++ gnuplot-nox python3-dev python3-venv liblinear-tools datas
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 VENV := build/venv
 C_FILES = $(shell find $(wildcard bench cli examples include python src tests) -name '*.[ch]')
-TIDY := xargs -P $(JOBS) -n 4 clang-tidy --quiet -p
+TIDY := xargs -P $(JOBS) -n 4 clang-tidy --quiet --extra-arg=-fno-caret-diagnostics -p
 # A benchmark is a script in bench/ that runs as a program.
 BENCHMARKS = $(shell grep -l __main__ bench/*.py)
 

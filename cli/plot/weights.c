@@ -51,7 +51,7 @@ static void draw_weights(const arguments *given, const sto_model *model, json_t 
     }
     while (json_array_size(rows) > MOST_BARS) json_array_remove(rows, json_array_size(rows) - 1);
     draw_bars(given->plot, given->model, &bars);
-    for (int k = 0; k < bars.count; k++) free(columns[k]);
+    for (int k = 0; k < DISTINCT_COLOURS; k++) free(columns[k]);
 }
 
 void show_weights(const arguments *given, const sto_model *model, int64_t count) {

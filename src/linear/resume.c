@@ -66,7 +66,7 @@ sto_stamp sto_stamp_of(const sto_training *training) {
         machine = mix_numbers(machine, (double[]){problem->columns[j].mean, problem->columns[j].variance}, 2);
     machine = mix_numbers(machine, problem->penalties.scales.values, problem->penalties.scales.count);
     return (sto_stamp){hash,
-                       sto_random(machine, (uint64_t)(2 * sto_pool_size(problem->pool) + problem->settings->on_disk))};
+                       sto_random(machine, 2 * (uint64_t)sto_pool_size(problem->pool) + problem->settings->on_disk)};
 }
 
 sto_status sto_open_state(const sto_settings *settings, sto_stamp stamp, sto_keeper *keeper, sto_error *error) {

@@ -4,6 +4,8 @@
 
 #include "base/numeric.h"
 
+enum { MOST_TRIES = 12 };
+
 void sto_mirror(double *matrix, int64_t size) {
     enum { TILE = 16 };
     for (int64_t left = 0; left < size; left += TILE) {
@@ -25,10 +27,11 @@ void sto_cholesky(const sto_blas *blas, double *matrix, int64_t size, double jit
     const int n = (int)size;
     if (n == 0) return;
     for (int64_t i = 0; i < size; i++) scratch[i] = sto_max(matrix[i * size + i], 1e-280);
-    for (int failed = 1; failed && jitter < 1e3; jitter *= 30) {
+    for (int failed = 1, tries = 0; failed && tries < MOST_TRIES; tries++) {
         for (int64_t i = 0; i < size; i++) matrix[i * size + i] = scratch[i] * (1 + jitter);
         blas->dpotrf("L", &n, matrix, &n, &failed);
         if (failed) restore_lower(matrix, size);
+        jitter *= 30;
     }
 }
 

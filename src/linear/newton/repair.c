@@ -22,14 +22,14 @@ double sto_raw_threshold(const sto_problem *problem) {
 
 static sto_status repair(sto_local *local, sto_hessian *hessian, sto_arena *arena, double *slopes, sto_error *error) {
     const sto_problem *problem = local->problem;
-    int64_t chosen[MOST_RAW + 1];
+    int64_t *chosen = STO_NEW(arena, int64_t, MOST_RAW + 1);
+    double *step = STO_NEW(arena, double, sto_weight_count(problem)),
+           *moves = STO_NEW(arena, double, sto_score_count(problem));
+    if (arena->failed) return STO_OUT_OF_MEMORY(error);
     for (int64_t j = 0; j <= problem->features; j++) {
         if ((j == problem->features || sto_is_raw(problem, j)) && sto_can_move(problem, j)) chosen[local->count++] = j;
     }
     local->chosen = chosen;
-    double *step = STO_NEW(arena, double, sto_weight_count(problem)),
-           *moves = STO_NEW(arena, double, sto_score_count(problem));
-    if (arena->failed) return STO_OUT_OF_MEMORY(error);
     STO_TRY(sto_hessian_build(hessian, local, (sto_hessian_plan){.count = local->count, .coupled = true}, error));
     STO_TRY(sto_active_set_step(hessian, local, step, error));
     sto_uncentre(problem, step);
