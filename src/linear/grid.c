@@ -13,20 +13,42 @@ static double l1_threshold(const sto_problem *problem, const double *gradient) {
     return threshold;
 }
 
-/* An L2 penalty matters to a feature when it is near the loss's curvature along that feature. */
-static sto_interval l2_range(const sto_problem *problem, double curvature) {
+/* The total and the geometric mean, over the penalised features, of a column's size beside its penalty. */
+typedef struct sizes {
+    double total, typical;
+} sizes;
+
+static sizes relative_sizes(const sto_problem *problem, bool for_l1) {
     double total = 0, logarithms = 0, used = 0;
     for (int64_t j = 0; j < problem->features; j++) {
-        const sto_column column = problem->columns[j];
-        const double unit = sto_term_of(&problem->penalties, j).l2;
-        const double spread = problem->penalties.intercept ? column.variance : sto_mean_square(column);
-        if (unit == 0 || spread == 0) continue;
-        total += curvature * spread / unit;
-        logarithms += log(curvature * spread / unit);
+        const sto_term unit = sto_term_of(&problem->penalties, j);
+        const double spread =
+            problem->penalties.intercept ? problem->columns[j].variance : sto_mean_square(problem->columns[j]);
+        if (unit.l2 == 0 || spread == 0) continue;
+        const double size = for_l1 ? sqrt(spread) / unit.l1 : spread / unit.l2;
+        total += size;
+        logarithms += log(size);
         used++;
     }
-    if (used == 0) return (sto_interval){1 / problem->total_weight, 1 / problem->total_weight};
-    return (sto_interval){sto_min(exp(logarithms / used) / 100, 0.1 / problem->total_weight), 3 * total};
+    return used > 0 ? (sizes){total, exp(logarithms / used)} : (sizes){1, 1};
+}
+
+/* An L2 penalty matters to a feature when it is near the loss's curvature along that feature. */
+static sto_interval l2_range(const sto_problem *problem, double curvature) {
+    const sizes columns = relative_sizes(problem, false);
+    return (sto_interval){sto_min(curvature * columns.typical / 100, 0.1 / problem->total_weight),
+                          3 * curvature * columns.total};
+}
+
+/* The largest column sets the threshold, so the range also goes down to what chance alone would pull a typical one by.
+ * It stops sooner where there are few rows per feature, since weak penalties there are slow and overfit. */
+static sto_interval l1_range(const sto_problem *problem, double threshold, double slope, double l1_ratio) {
+    const double rows = (double)problem->rows.count, crowding = sto_square((double)problem->features / rows);
+    const double chance = relative_sizes(problem, true).typical * slope / sqrt(rows);
+    double low =
+        sto_min(threshold * sto_clamp(crowding / 20, 1e-4, 1e-2), chance * sto_clamp(5 * crowding, 0.03, 1)) / l1_ratio;
+    if (l1_ratio < 1) low = sto_min(low, 1 / problem->total_weight / (1 - l1_ratio));
+    return (sto_interval){low, threshold / l1_ratio * (1 + 1e-9)};
 }
 
 static sto_status widen_by_part(const sto_training *training, int64_t part, double l1_ratio, sto_arena *arena,
@@ -47,12 +69,10 @@ static sto_status widen_by_part(const sto_training *training, int64_t part, doub
         gradient[at] -= problem.columns[at / problem.outputs].mean *
                         gradient[problem.features * problem.outputs + at % problem.outputs];
     }
-    sto_interval own = l2_range(&problem, sto_typical_curvature(&problem, loss));
-    const double threshold = l1_threshold(&problem, gradient);
-    if (l1_ratio > 0 && threshold > 0) {
-        const double depth = sto_clamp((double)problem.features / (double)problem.rows.count / 20, 1e-4, 1e-2);
-        own = (sto_interval){depth * threshold, threshold / l1_ratio * (1 + 1e-9)};
-    }
+    const double curvature = sto_typical_curvature(&problem, loss), threshold = l1_threshold(&problem, gradient);
+    const sto_interval own = l1_ratio > 0 && threshold > 0
+                                 ? l1_range(&problem, threshold, sqrt(2 * loss * curvature), l1_ratio)
+                                 : l2_range(&problem, curvature);
     *range = (sto_interval){sto_min(range->low, own.low), sto_max(range->high, own.high)};
     return STO_OK;
 }

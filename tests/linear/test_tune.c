@@ -211,6 +211,18 @@ TEST(the_default_grid_brackets_the_best_penalty) {
     }
 }
 
+TEST(one_large_column_does_not_cut_the_grid_short) {
+    sample problem = sample_of((recipe){7, SQUARED, 400, .columns = 8});
+    for (int run = 0; run < 2; run++) {
+        const char *words = run ? "folds=3 l1_ratio=1" : "folds=3 l1_ratio=0.5";
+        const sto_curve plain = tune(&problem, words, NULL, 0).curve;
+        transform_column(&problem, 0, 1e6, 0);
+        const sto_curve raw = tune(&problem, words, NULL, 0).curve;
+        transform_column(&problem, 0, 1e-6, 0);
+        assert_true(raw.points[raw.best].held_out.loss < 1.05 * plain.points[plain.best].held_out.loss);
+    }
+}
+
 TEST(folds_that_stop_short_are_counted) {
     const sample problem = sample_of((recipe){8, LOGISTIC, 3000, 4000, .per_row = 6});
     assert_int_equal(tune(&problem, "epochs=1 tol=1e-12 folds=3", PENALTIES + 3, 1).curve.points[0].short_of_tol, 3);
@@ -282,6 +294,7 @@ int main(void) {
         SAMPLE_TEST(threads_and_weightless_rows_leave_the_curve_alone),
         SAMPLE_TEST(empty_columns_leave_the_curve_alone),
         SAMPLE_TEST(the_default_grid_brackets_the_best_penalty),
+        SAMPLE_TEST(one_large_column_does_not_cut_the_grid_short),
         SAMPLE_TEST(folds_that_stop_short_are_counted),
         SAMPLE_TEST(bad_input_is_named),
         SAMPLE_TEST(every_fold_holds_each_class),

@@ -79,10 +79,18 @@ static void cover_rare_features(const sto_hessian *self, const sto_local *local)
     }
 }
 
-static sto_status reserve(sto_hessian *self, int64_t outputs, sto_hessian_plan plan, sto_error *error) {
+/* A sample can also miss a rare combination of features. Without L2 nothing else would keep the step along it finite.
+ */
+static double jitter_for(const sto_problem *problem, sto_hessian_plan plan) {
+    const bool unheld = plan.sample > 0 && (problem->penalties.l2 == 0 || problem->penalties.factors.count);
+    return sto_max(plan.narrow ? 1e-6 : 2e-15, unheld ? 0.1 / plan.sample : 0);
+}
+
+static sto_status reserve(sto_hessian *self, const sto_problem *problem, sto_hessian_plan plan, sto_error *error) {
+    const int64_t outputs = problem->outputs;
     const bool same_shape = self->matrix && plan.count == self->plan.count && plan.coupled == self->plan.coupled;
     self->plan = plan;
-    self->jitter = plan.narrow ? 1e-6 : 2e-15;
+    self->jitter = jitter_for(problem, plan);
     self->blocks = plan.coupled ? 1 : outputs;
     self->size = plan.coupled ? plan.count * outputs : plan.count;
     const int64_t entries = self->blocks * self->size * self->size;
@@ -99,7 +107,7 @@ static sto_status reserve(sto_hessian *self, int64_t outputs, sto_hessian_plan p
 }
 
 sto_status sto_hessian_build(sto_hessian *hessian, const sto_local *local, sto_hessian_plan plan, sto_error *error) {
-    STO_TRY(reserve(hessian, local->problem->outputs, plan, error));
+    STO_TRY(reserve(hessian, local->problem, plan, error));
     STO_TRY(pick_features(hessian, local, error));
 
     sto_arena scratch = {0};
@@ -170,7 +178,7 @@ void sto_hessian_keep(sto_hessian *hessian, const sto_problem *problem, int64_t 
     plan.count = sto_keep_count(keeper, plan.count,
                                 sto_imin(problem->features + 1, most_unknowns / (plan.coupled ? problem->outputs : 1)));
     STO_KEEP(keeper, plan.sample);
-    if (keeper->loading && reserve(hessian, problem->outputs, plan, NULL) != STO_OK) keeper->failed = true;
+    if (keeper->loading && reserve(hessian, problem, plan, NULL) != STO_OK) keeper->failed = true;
     for (int64_t c = 0; c < plan.count && !keeper->failed; c++)
         hessian->features[c] = sto_keep_count(keeper, hessian->features[c], problem->features);
     STO_KEEP_ARRAY(keeper, hessian->matrix, hessian->blocks * hessian->size * hessian->size);
