@@ -12,6 +12,14 @@ extern const command convert_command;
 
 static const char *plural(int64_t count) { return count == 1 ? "" : "s"; }
 
+void warn_of_assumed_index(const sto_model *model, const arguments *given) {
+    const char *format = sto_model_format(model);
+    if (sto_model_first_index(model) >= 0 || (format && strcmp(format, "libsvm") != 0)) return;
+    if (setting_of(given->settings, "first_index").given || cache_among(given->data, given->data_count)) return;
+    warn("the model was fitted to arrays, so index 1 is assumed to be its first column; give --first-index 1, or "
+         "--first-index 0 if the file counts from 0, as scikit-learn writes it");
+}
+
 void report_left_out(const sto_read_counts *counts) {
     if (counts->skipped > 0) {
         warn("skipped %lld bad row%s; the first: %s", (long long)counts->skipped, plural(counts->skipped),

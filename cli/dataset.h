@@ -11,6 +11,9 @@ sto_dataset *read_dataset(const char *const *paths, int count, const arguments *
 bool cache_among(const char *const *paths, int count);
 sto_dataset *open_cache(const char *path, const arguments *given, const sto_model *model);
 
+/* Warns if neither the model nor --first-index says where LIBSVM indices start. */
+void warn_of_assumed_index(const sto_model *model, const arguments *given);
+
 void report_left_out(const sto_read_counts *counts);
 
 /* Fails with the message of a call on the data set's rows, after the file and, if one row is at fault, its line. */

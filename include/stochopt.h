@@ -573,6 +573,15 @@ STO_API sto_status sto_dataset_standardize(const sto_dataset *dataset, sto_setti
 /* Stores the data set's preparation in a model that was fitted to it. The model may outlive the data set. */
 STO_API sto_status sto_model_attach(sto_model *model, const sto_dataset *dataset, sto_error *error);
 
+/* Whether two models turn raw data into features in the same way. */
+STO_API sto_status sto_model_same_preparation(const sto_model *a, const sto_model *b, bool *same, sto_error *error);
+
+/* The LIBSVM index of the first feature, or -1 if the model was fitted to arrays and has not been told. */
+STO_API int32_t sto_model_first_index(const sto_model *model);
+
+/* Tells a model that was fitted to arrays whether their first column has the LIBSVM index 0 or 1. */
+STO_API sto_status sto_model_set_first_index(sto_model *model, int32_t first_index, sto_error *error);
+
 /* ---- Names ---- */
 
 /* The format that the model reads: libsvm, table or vw; or NULL if it has no preparation. */

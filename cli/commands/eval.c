@@ -6,6 +6,7 @@
 static int eval(const arguments *given) {
     sto_model *model;
     MUST(sto_model_load(given->model, &model, &error));
+    warn_of_assumed_index(model, given);
     sto_dataset *dataset = read_dataset(given->data, given->data_count, given, model);
     const sto_data *data = &sto_dataset_describe(dataset)->data;
     const sto_metrics metrics = evaluate(model, dataset, data, threads_of(given));
@@ -22,6 +23,6 @@ const command eval_command = {
     .summary = "Score a model on labelled data",
     .takes_model = true,
     .takes_data = true,
-    .also = LAYOUT_OPTIONS " threads json quiet",
+    .also = LAYOUT_OPTIONS " first_index threads json quiet",
     .run = eval,
 };

@@ -148,6 +148,7 @@ static void predict_cache(table *out, const arguments *given) {
 static int predict(const arguments *given) {
     sto_model *model;
     MUST(sto_model_load(given->model, &model, &error));
+    warn_of_assumed_index(model, given);
     table out = new_table(model, given);
     (cache_among(given->data, given->data_count) ? predict_cache : predict_text)(&out, given);
     free_table(&out);
@@ -160,6 +161,6 @@ const command predict_command = {
     .summary = "Write one prediction for each row",
     .takes_model = true,
     .takes_data = true,
-    .also = LAYOUT_OPTIONS " threads keep proba scores quiet",
+    .also = LAYOUT_OPTIONS " first_index threads keep proba scores quiet",
     .run = predict,
 };

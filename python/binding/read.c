@@ -131,9 +131,51 @@ static PyObject *attach(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return dataset && sto_model_attach(model, dataset, &error) == STO_OK ? Py_NewRef(Py_None) : sto_py_raise(&error);
 }
 
+static PyObject *same_preparation(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    sto_model *a, *b;
+    if (!PyArg_ParseTuple(arguments, "O&O&", sto_py_to_model, &a, sto_py_to_model, &b)) return NULL;
+    bool same;
+    sto_error error;
+    return sto_model_same_preparation(a, b, &same, &error) == STO_OK ? PyBool_FromLong(same) : sto_py_raise(&error);
+}
+
+static PyObject *first_index(PyObject *Py_UNUSED(module), PyObject *capsule) {
+    sto_model *model;
+    return sto_py_to_model(capsule, &model) ? PyLong_FromLong(sto_model_first_index(model)) : NULL;
+}
+
+static PyObject *set_first_index(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    sto_model *model;
+    int index;
+    if (!PyArg_ParseTuple(arguments, "O&i", sto_py_to_model, &model, &index)) return NULL;
+    sto_error error;
+    return sto_model_set_first_index(model, index, &error) == STO_OK ? Py_NewRef(Py_None) : sto_py_raise(&error);
+}
+
+/* Returns the settings that were given, `penalty_scales` now among them. */
+static PyObject *standardize(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *capsule;
+    sto_settings *settings;
+    if (!PyArg_ParseTuple(arguments, "OO&", &capsule, sto_py_to_settings, &settings)) return NULL;
+    const sto_dataset *dataset = PyCapsule_GetPointer(capsule, CAPSULE);
+    sto_error error = {0};
+    const bool done = dataset && sto_dataset_standardize(dataset, settings, &error) == STO_OK;
+    return done ? sto_py_given_settings(settings) : sto_py_raise(&error);
+}
+
+static PyObject *is_cache(PyObject *Py_UNUSED(module), PyObject *path) {
+    const char *name;
+    return PyArg_Parse(path, "y", &name) ? PyBool_FromLong(sto_is_cache(name)) : NULL;
+}
+
 PyMethodDef sto_py_read_methods[] = {
     {"read_dataset", read_dataset, METH_VARARGS, NULL},
     {"read_blocks", read_blocks, METH_VARARGS, NULL},
     {"attach", attach, METH_VARARGS, NULL},
+    {"same_preparation", same_preparation, METH_VARARGS, NULL},
+    {"first_index", first_index, METH_O, NULL},
+    {"set_first_index", set_first_index, METH_VARARGS, NULL},
+    {"standardize", standardize, METH_VARARGS, NULL},
+    {"is_cache", is_cache, METH_O, NULL},
     {0},
 };

@@ -109,6 +109,16 @@ def _reweighted(data: Data, factors: Array) -> Data:
 
 
 class DropInRegressor(_DropIn, Regressor):
+    _y_was_2d = False
+
+    def _keep_names(self, x: Any, y: Any) -> None:
+        super()._keep_names(x, y)
+        self._y_was_2d = np.asarray(y).ndim == 2
+
+    def _shaped(self, model: Model) -> tuple[Array, Any]:
+        coef, intercept = super()._shaped(model)
+        return coef, model.intercept if self._y_was_2d and self.fit_intercept else intercept
+
     def _loss(self) -> str:
         return "squared"
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import scipy.sparse as sp
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.metaestimators import available_if
@@ -21,6 +22,9 @@ from stochopt._table import Table, labelled_rows, rows_with_targets, weighted_ro
 CLASSIFIER_LOSSES = ("logistic", "hinge", "squared_hinge")
 REGRESSOR_LOSSES = ("squared", "huber", "quantile", "poisson")
 
+# Attributes that load_svmlight leaves on its matrix: the index of the first column, and whether that was a guess.
+FIRST_INDEX, IS_GUESS = "_stochopt_first_index", "_stochopt_first_index_is_guess"
+
 
 def one_of(name: str, value: Any, choices: Any) -> Any:
     if not isinstance(value, str | None) or value not in choices:
@@ -34,6 +38,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
     _model: Model
     _learner: Any = None  # what partial_fit remembers beside the weights
     _target_names: tuple[Any, ...] = ()
+    _first_index: int | None = None  # of the LIBSVM file that X came from
     _exposed: tuple[Any, Any]
     coef_: Array
     intercept_: Any
@@ -63,6 +68,7 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         self.history_ = model.history
 
     def _keep_names(self, x: Any, y: Any) -> None:
+        self._first_index = getattr(x, FIRST_INDEX, None) if sp.issparse(x) else None
         if _may_have_names(x) or "feature_names_in_" in vars(self):
             validate_data(self, x, y=(), skip_check_array=True, ensure_2d=False)
             self._target_names = tuple(getattr(y, "columns", [getattr(y, "name", None)]))
@@ -119,8 +125,18 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             raise ValueError(f"X has {x.columns} features, but {name} is expecting {expected} features as input.")
 
     def _check_names(self, x: Any) -> None:
-        if not isinstance(x, Table) and (_may_have_names(x) or "feature_names_in_" in vars(self)):
+        """Refuse rows whose columns are known to mean something else than the model's."""
+        if isinstance(x, Table):
+            if not _core.same_preparation(self._portable_model().handle, x._preparation.handle):
+                raise ValueError("X was not prepared as this model's rows were: read it with load_table(..., model=)")
+        elif _may_have_names(x) or "feature_names_in_" in vars(self):
             validate_data(self, x, reset=False, skip_check_array=True, ensure_2d=False)
+        elif getattr(x, IS_GUESS, False):
+            own = self._model.first_index() if self._first_index is None else self._first_index
+            if own not in (None, getattr(x, FIRST_INDEX)):
+                raise ValueError(
+                    f"this model counts indices from {own}, but X does not: read it with load_svmlight(..., model=)"
+                )
 
     def _predict(self, x: Any, offset: Any, kind: Prediction) -> Array:
         model = self._current_model()
@@ -130,14 +146,16 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
         threads = thread_count(getattr(self, "n_jobs", None)) if matrix.rows > 1 else 1
         return model.predict(matrix, offsets, kind, threads)
 
-    def _portable_model(self) -> Model:
+    def _portable_model(self, for_file: bool = False) -> Model:
         """Return the model with the names that only Python knows so far."""
         features, classes = getattr(self, "feature_names_in_", None), getattr(self, "classes_", None)
-        return self._current_model().named(features, self._target_names, classes)
+        if classes is not None and np.asarray(classes).dtype == bool and (for_file or features is not None):
+            classes = np.asarray(classes).astype(str)  # or a file could not tell them from 0 and 1
+        return self._current_model().named(features, self._target_names, classes).counted_from(self._first_index)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file that `stochopt.load`, the command and the C library read."""
-        _core.save_model(self._portable_model().handle, path)
+        _core.save_model(self._portable_model(for_file=True).handle, path)
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())

@@ -115,6 +115,19 @@ class Model:
         _core.set_names(model.handle, columns, columns and _label_columns(targets, outputs, columns), labels)
         return model
 
+    def first_index(self) -> int | None:
+        """Return the LIBSVM index of the first feature, if it is known."""
+        index = _core.first_index(self.handle)
+        return index if index >= 0 else None
+
+    def counted_from(self, first_index: int | None) -> Model:
+        """Return a model that knows this first index, unless this one has its own."""
+        if first_index is None or self.first_index() is not None:
+            return self
+        model = copy.copy(self)
+        _core.set_first_index(model.handle, first_index)
+        return model
+
     def predict(self, x: Matrix, offsets: Array | None, kind: Prediction, threads: int) -> Array:
         out = np.empty((x.rows, _core.prediction_width(self.handle, kind)))
         with naming_arguments:

@@ -17,7 +17,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from stochopt import _core
-from stochopt._estimator import Estimator
+from stochopt._estimator import FIRST_INDEX, IS_GUESS, Estimator
 from stochopt._input import Array, Labels
 from stochopt._model import Model
 from stochopt._settings import Scope, is_setting, new_settings, thread_count
@@ -43,20 +43,27 @@ def load_svmlight(
     """Read LIBSVM text into a CSR matrix and its labels, as `sklearn.datasets.load_svmlight_file` does.
 
     `files` is a path or an open file, or a list of them to join; paths may end in .gz, .bz2, .xz or .zst. With a
-    `model`, the columns are the ones that it was fitted on, whatever indices this file uses.
+    `model`, the columns are the ones that it was fitted on, whatever indices this file uses. That needs `zero_based`
+    too, unless the model was trained on a file, a Table or the very matrix that this function returned.
     """
     if zero_based not in (True, False, "auto"):
         raise ValueError(f"zero_based must be True, False or 'auto', not {zero_based!r}")
-    first_index = (None if model else 0) if zero_based == "auto" else int(not zero_based)
-    table = _read(files, model, True, {"format": "libsvm", "first_index": first_index, **settings})
+    first_index = settings.pop("first_index", None if zero_based == "auto" else int(not zero_based))
+    is_guess = first_index is None and model is None
+    table = _read(files, model, True, {"format": "libsvm", "first_index": 0 if is_guess else first_index, **settings})
     x = sp.csr_matrix(table.X, dtype=dtype)
-    if model is None and zero_based == "auto" and x.nnz and x.indices.min() > 0:
-        x.indices -= 1
-        x = sp.csr_matrix((x.data, x.indices, x.indptr), (x.shape[0], x.shape[1] - 1))
+    if is_guess:
+        first_index = int(x.nnz > 0 and x.indices.min() > 0)
+        x.indices -= first_index
+        x = sp.csr_matrix((x.data, x.indices, x.indptr), (x.shape[0], x.shape[1] - first_index))
+        if first_index and n_features is not None and n_features > x.shape[1]:
+            message = "the file could count indices from 0 or from 1, and 1 is assumed: pass model= or zero_based="
+            warnings.warn(message, stacklevel=2)
     if n_features is not None:
         if n_features < x.shape[1]:
             raise ValueError(f"n_features is {n_features}, but the file has {x.shape[1]} features")
         x.resize(x.shape[0], n_features)
+    vars(x).update({FIRST_INDEX: first_index, IS_GUESS: is_guess})
     return x, np.asarray(table.y)
 
 
@@ -76,6 +83,8 @@ def _read(files: Any, estimator: Estimator | None, labelled: bool, options: Mapp
     if not isinstance(estimator, Estimator | None):
         raise TypeError(f"model must be a fitted estimator of stochopt, not {estimator!r}")
     model = estimator._portable_model() if estimator else None
+    if model and options.get("first_index") is None:
+        _require_first_index(model)
     values = {name: _joined(name, value) for name, value in options.items()}
     encoding = values.pop("encoding", None)
     settings = new_settings(values | {"n_jobs": thread_count(values.get("n_jobs"))}, Scope.READ)
@@ -87,12 +96,20 @@ def _read(files: Any, estimator: Estimator | None, labelled: bool, options: Mapp
             raise ValueError("files is empty")
         try:
             if labelled or not model:
-                return _read_labelled(named, settings, model)
+                return _read_labelled(named, settings, model, getattr(estimator, "classes_", None))
             return _read_all(named, settings, model)
         except ValueError as error:
             if type(error) is ValueError and "--" in str(error):
                 error.args = (_with_keywords(str(error)),)
             raise
+
+
+def _require_first_index(model: Model) -> None:
+    if model.first_index() is None and _core.model_format(model.handle) in (None, "libsvm"):
+        raise ValueError(
+            "the model was fitted to an array, so it cannot tell whether a file counts indices from 0 or from 1: "
+            "pass zero_based= to load_svmlight, or first_index= to load_table"
+        )
 
 
 def _with_keywords(message: str) -> str:
@@ -114,7 +131,7 @@ def _joined(name: str, value: Any) -> Any:
     return str(value) if is_position and isinstance(value, int) else value
 
 
-def _read_labelled(sources: Any, settings: _core.Settings, model: Model | None) -> Table:
+def _read_labelled(sources: Any, settings: _core.Settings, model: Model | None, classes: Array | None) -> Table:
     dataset, raw, counts, names, notes = _core.read_dataset(sources, settings, model.handle if model else None)
     _warn(counts, notes)
     x, y, weights, offsets = _arrays(raw, model)
@@ -123,7 +140,9 @@ def _read_labelled(sources: Any, settings: _core.Settings, model: Model | None) 
     labels = Labels(y, y.dtype)
     if names:
         numbers, texts = zip(*names, strict=True)
-        labels = Labels(y, np.dtype(object), np.array(texts, object), np.array(numbers))
+        is_boolean = classes is not None and np.asarray(classes).dtype == bool
+        named = np.array(texts) == "True" if is_boolean else np.array(texts, object)
+        labels = Labels(y, named.dtype, named, np.array(numbers))
     return Table(x, weights, offsets, labels, dataset, model)
 
 
@@ -171,6 +190,8 @@ class _Source:
         if not self._is_path and not hasattr(file, "read"):
             raise TypeError(f"files must be paths or open files, not {file!r}")
         self.name = os.fsdecode(file) if self._is_path else str(getattr(file, "name", "the stream"))
+        if self._is_path and _core.is_cache(os.fsencode(self.name)):
+            raise ValueError(f"{self.name} is a cache, which only the command and the C library read: give the text")
         self._file, self._encoding = file, encoding
         self._reads = self._serve()
         next(self._reads)

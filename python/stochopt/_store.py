@@ -45,6 +45,8 @@ def _estimator_for(model: Model) -> LinearClassifier | LinearRegressor:
 
 def _classes(model: Model) -> Array:
     names, values = _core.class_names(model.handle), model.class_values
+    if names == ["False", "True"] and model.first_index() is None:
+        return np.array([False, True])
     if names[0] is not None:
         return np.array(names, object)
     is_whole = (np.floor(values) == values).all() and np.abs(values).max() < 2**53

@@ -35,12 +35,24 @@ class Table:
     @cached_property
     def feature_names(self) -> list[str]:
         """A name for each column of X, such as "age" or "workclass=Private"."""
-        model = self._prepared_by
-        if model is None:
-            weights = np.zeros((1, self.X.shape[1]))
-            model = Model.from_weights({"loss": "squared"}, np.empty(0), weights, np.zeros(1), Record())
-            self._attach_to(model)
-        return _core.feature_names(model.handle)
+        return _core.feature_names(self._preparation.handle)
+
+    @cached_property
+    def penalty_scales(self) -> Array:
+        """The setting that penalises each number as if its column had a standard deviation of 1."""
+        if self._dataset is None:
+            raise ValueError("the table was read without its labels: pass labelled=True to load_table")
+        return np.frombuffer(_core.standardize(self._dataset, _core.new_settings({}))["penalty_scales"])
+
+    @cached_property
+    def _preparation(self) -> Model:
+        """A model that prepares raw data as these rows were."""
+        if self._prepared_by is not None:
+            return self._prepared_by
+        weights = np.zeros((1, self.X.shape[1]))
+        model = Model.from_weights({"loss": "squared"}, np.empty(0), weights, np.zeros(1), Record())
+        self._attach_to(model)
+        return model
 
     def __reduce__(self) -> Any:
         raise TypeError("a Table cannot be pickled: pickle its X and y, or a model that was fitted to it")

@@ -133,3 +133,11 @@ def test_old_penalty_argument(rows, penalty, modern):
 def test_what_cannot_be_honoured_raises(rows, estimator, named):
     with pytest.raises(ValueError, match=named):
         estimator.fit(rows[0], np.arange(200) % 3)
+
+
+@pytest.mark.parametrize("name", ["Ridge", "Lasso", "ElasticNet"])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_shapes_for_one_column_of_targets(rows, name, fit_intercept):
+    x, y = rows[0], rows[1][:, None]
+    ours, theirs = (getattr(home, name)(fit_intercept=fit_intercept).fit(x, y) for home in (stochopt, linear_model))
+    assert (ours.coef_.shape, np.shape(ours.intercept_)) == (theirs.coef_.shape, np.shape(theirs.intercept_))

@@ -5,7 +5,9 @@ import gzip
 import io
 import json
 import lzma
+import os
 import pickle
+import subprocess
 import sys
 
 import numpy as np
@@ -48,6 +50,7 @@ def written(frame, path):
 
 @pytest.mark.parametrize("text", [LIBSVM, b"2 0:1 1:1\n3 1:1\n", b"0.5 1:1 2:2\n7 1:3 2:4\n", b"1 5000000:2\n0 7:1\n"])
 @pytest.mark.parametrize("options", [{}, {"zero_based": True}, {"n_features": 5_000_001, "dtype": np.float32}])
+@pytest.mark.filterwarnings("ignore:the file could count")
 def test_svmlight_matches_scikit_learn(text, options):
     assert_same_rows(load_svmlight(io.BytesIO(text), **options), load_svmlight_file(io.BytesIO(text), **options))
 
@@ -105,6 +108,85 @@ def test_svmlight_takes_a_models_columns():
     model = LinearClassifier().fit(*load_svmlight(io.BytesIO(LIBSVM)))
     x, _ = load_svmlight(io.BytesIO(b"1 2:5 99:1\n"), model=model)
     assert model.decision_function(x) == pytest.approx(5 * model.coef_[0, 1] + model.intercept_)
+
+
+ZERO_BASED, SECOND_ROW = b"1 0:1 1:1\n0 1:3 2:1\n1 0:2\n", b"0 1:3 2:1\n"
+
+
+@pytest.mark.parametrize("classes", [[0, 1], ["no", "yes"]])
+def test_an_index_means_the_same_in_every_file(tmp_path, classes):
+    x, y = load_svmlight(io.BytesIO(ZERO_BASED))
+    model = LinearClassifier().fit(x, np.take(classes, y.astype(int)))
+    model.save(tmp_path / "model")
+    row = f"{classes[0]} 1:3 2:1\n"
+    for same in (model, pickle.loads(pickle.dumps(model)), stochopt.load(tmp_path / "model")):
+        assert same.decision_function(load_svmlight(io.StringIO(row), model=same)[0]) == model.decision_function(x)[1]
+        with pytest.warns(UserWarning, match="from 0 or from 1"):
+            shifted, _ = load_svmlight(io.BytesIO(SECOND_ROW), n_features=3)
+        with pytest.raises(ValueError, match="model="):
+            same.predict(shifted)
+
+
+def test_an_unknown_first_index_is_asked_for():
+    x, y = load_svmlight(io.BytesIO(ZERO_BASED))
+    model = LinearClassifier().fit(x.toarray(), y)
+    for load in (load_svmlight, load_table):
+        with pytest.raises(ValueError, match="zero_based="):
+            load(io.BytesIO(SECOND_ROW), model=model)
+    assert_array_equal(load_svmlight(io.BytesIO(SECOND_ROW), model=model, zero_based=True)[0].toarray(), [[0, 3, 1]])
+    assert model.predict(load_table(io.BytesIO(SECOND_ROW), model=model, first_index=0)) == model.predict(x)[1]
+
+
+def test_the_command_warns_of_an_assumed_first_index(command, tmp_path):
+    x, y = load_svmlight(io.BytesIO(ZERO_BASED))
+    path, row = tmp_path / "model", tmp_path / "row"
+    row.write_bytes(SECOND_ROW)
+    for fitted_to, warns in (
+        (x, False),
+        (x.toarray(), True),
+        (load_svmlight(io.BytesIO(b"1 1:1 2:1\n0 2:3 3:1\n1 1:2\n"))[0], False),
+    ):
+        model = LinearRegressor().fit(fitted_to, y)
+        model.save(path)
+        done = subprocess.run([os.environ["STOCHOPT_COMMAND"], "predict", path, row], capture_output=True, check=True)
+        assert (b"--first-index" in done.stderr) == warns
+        assert float(command("predict", path, row, "--first-index", "0")) == pytest.approx(model.predict(fitted_to)[1])
+
+
+@pytest.mark.parametrize("other", ["b,a,y\n5,1,1\n3,2,2\n9,,4\n", "a,b,y\n100,5,1\n200,3,2\n,9,4\n"])
+def test_a_table_prepared_otherwise_is_refused(other):
+    table = load_table(io.StringIO("a,b,y\n1,5,1\n2,3,2\n,9,4\n"), label="y")
+    model = LinearRegressor().fit(table)
+    for use in (model.predict, model.partial_fit):
+        with pytest.raises(ValueError, match="model="):
+            use(load_table(io.StringIO(other), label="y"))
+    assert_array_equal(pickle.loads(pickle.dumps(model)).predict(table), model.predict(table.X))
+    assert model.predict(load_table(io.StringIO(other), model=model))[2] == model.predict(table)[2]
+
+
+def test_penalty_scales_standardize(frame):
+    table = load_table(io.StringIO(frame.assign(age=frame.age * 1000).to_csv(index=False)), label="sold")
+    x = sp.csr_array(table.X).toarray()
+    scales = np.where(np.isin(table.feature_names, ["size", "age"]), x.std(axis=0), 1)
+    model = LinearClassifier(l2=1, tol=1e-12, options={"penalty_scales": table.penalty_scales}).fit(table)
+    assert_allclose(model.coef_ * scales, LinearClassifier(l2=1, tol=1e-12).fit(x / scales, table.y).coef_, atol=1e-5)
+
+
+def test_boolean_classes_survive_a_file(frame, tmp_path):
+    frame = frame[["age", "size"]].assign(sold=frame.sold == "yes")
+    for x in (frame[["age", "size"]].to_numpy(), frame[["age", "size"]]):
+        model = LinearClassifier().fit(x, frame.sold)
+        model.save(tmp_path / "model")
+        loaded = stochopt.load(tmp_path / "model")
+        assert_array_equal(loaded.predict(x), model.predict(x), strict=True)
+    table = load_table(written(frame, tmp_path / "rows.csv"), model=loaded, labelled=True)
+    assert loaded.score(table, table.y) == model.score(x, frame.sold)
+
+
+def test_a_cache_is_named_as_one(command, frame, tmp_path):
+    command("convert", written(frame, tmp_path / "rows.csv"), "--label", "sold", "-o", tmp_path / "rows")
+    with pytest.raises(ValueError, match="rows is a cache"):
+        load_table(tmp_path / "rows")
 
 
 def test_a_table_fits_as_its_one_hot_frame(frame, tmp_path):

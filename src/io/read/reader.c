@@ -10,7 +10,7 @@ static void plan_indices(sto_reader *reader, const sto_model *model) {
     sto_plan *plan = &reader->plan;
     const bool given = reader->settings->given.first_index, stored = model && !plan->schema->first_index_assumed;
     plan->first_index = (int32_t)reader->settings->first_index;
-    if (stored) plan->first_index = plan->schema->first_index;
+    if (stored && (!given || reader->extends)) plan->first_index = plan->schema->first_index;
     if (!model && !given && plan->streaming) plan->first_index = 0;
     plan->refuses_index_0 = stored ? reader->extends : model || given;
     if (reader->learned) reader->learned->first_index = plan->first_index;

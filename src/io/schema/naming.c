@@ -65,3 +65,21 @@ sto_status sto_model_set_names(sto_model *model, const char *const *features, co
     sto_schema_release(schema);
     return status;
 }
+
+int32_t sto_model_first_index(const sto_model *model) {
+    const sto_schema *schema = model->schema;
+    return schema && !schema->first_index_assumed ? schema->first_index : -1;
+}
+
+sto_status sto_model_set_first_index(sto_model *model, int32_t first_index, sto_error *error) {
+    if (first_index != 0 && first_index != 1) return STO_FAIL(error, STO_ERROR_DATA, "the first index must be 0 or 1");
+    sto_schema spare, *schema;
+    const sto_status status = sto_schema_copy(sto_schema_of(model, &spare), &schema, error);
+    if (status == STO_OK) {
+        schema->first_index = first_index;
+        schema->first_index_assumed = false;
+        sto_schema_attach(schema, model);
+    }
+    sto_schema_release(schema);
+    return status;
+}

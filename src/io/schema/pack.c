@@ -1,6 +1,7 @@
 /* A schema as one section of a model file. docs/data.md gives the layout. */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "io/schema/schema.h"
@@ -47,6 +48,20 @@ void sto_schema_pack(const sto_schema *schema, sto_packer *packer) {
     }
     pack_dictionary(&schema->labels, packer);
     pack_dictionary(&schema->keys, packer);
+}
+
+sto_status sto_model_same_preparation(const sto_model *a, const sto_model *b, bool *same, sto_error *error) {
+    *same = a->info.features == b->info.features;
+    if (!*same || a->schema == b->schema) return STO_OK;
+    sto_schema spare;
+    sto_packer first = {0}, second = {0};
+    sto_schema_pack(sto_schema_of(a, &spare), &first);
+    sto_schema_pack(sto_schema_of(b, &spare), &second);
+    const bool failed = first.failed || second.failed;
+    *same = !failed && first.size == second.size && memcmp(first.bytes, second.bytes, (size_t)first.size) == 0;
+    free(first.bytes);
+    free(second.bytes);
+    return failed ? STO_OUT_OF_MEMORY(error) : STO_OK;
 }
 
 /* The unpack functions mark bad bytes in the unpacker, and return false only if memory is short. */
