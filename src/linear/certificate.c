@@ -102,6 +102,9 @@ static double weights_mismatch(const evaluation *job, double multiplier, double 
     double sum = 0, own_size = 0;
     *size = 0;
     for (int64_t j = 0; j < problem->features; j++) {
+        if (set == STO_CONSTRAINT_NONE && problem->columns[j].mass == 0 && problem->outputs == 1 &&
+            job->weights[j] == 0)
+            continue;
         const sto_term term = sto_term_of(&problem->penalties, j);
         for (int64_t k = 0; k < problem->outputs; k++) {
             const double w = job->weights[j * problem->outputs + k];

@@ -38,6 +38,7 @@ double sto_epochs_worth_trying(const sto_problem *problem) {
  * repeats the intercept's. */
 static bool can_ascend(const sto_problem *problem) {
     for (int64_t j = 0; j < problem->features; j++) {
+        if (problem->columns[j].mass == 0) continue;
         const sto_term term = sto_term_of(&problem->penalties, j);
         const double size = sto_mean_square(problem->columns[j]);
         const bool unfit =
