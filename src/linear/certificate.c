@@ -94,53 +94,55 @@ static double feasible_scale(const evaluation *job) {
     return scale;
 }
 
-/* A ball or simplex enters by its Lagrange multiplier, as more L2, more L1 or a shift. Returns the weights' mismatch,
- * and sets `size` to the constraint's value at the weights that the dual point stands for. */
-static double weights_mismatch(const evaluation *job, double multiplier, double *size) {
+static double weights_mismatch(const evaluation *job) {
     const sto_problem *problem = job->problem;
-    const int set = problem->settings->constraint;
-    double sum = 0, own_size = 0;
-    *size = 0;
+    double sum = 0;
     for (int64_t j = 0; j < problem->features; j++) {
-        if (set == STO_CONSTRAINT_NONE && problem->columns[j].mass == 0 && problem->outputs == 1 &&
-            job->weights[j] == 0)
-            continue;
-        const sto_term term = sto_term_of(&problem->penalties, j);
-        for (int64_t k = 0; k < problem->outputs; k++) {
-            const double w = job->weights[j * problem->outputs + k];
-            double pull = job->scale * pull_on(job, term, j, k);
-            sto_term held = term;
-            if (set != STO_CONSTRAINT_NONE) {
-                if (set == STO_CONSTRAINT_L2_BALL) held.l2 += 2 * multiplier;
-                if (set == STO_CONSTRAINT_L1_BALL) held.l1 += multiplier;
-                if (set == STO_CONSTRAINT_SIMPLEX) held.lower = 0, pull -= multiplier;
-                const double best = sto_term_minimiser(held, 0, pull);
-                *size += set == STO_CONSTRAINT_L2_BALL ? best * best : fabs(best);
-                own_size += set == STO_CONSTRAINT_L2_BALL ? w * w : fabs(w);
-            }
-            sum += sto_term_mismatch(held, w, pull);
+        for (int64_t k = 0, at = j * problem->outputs; k < problem->outputs; k++, at++) {
+            if (job->weights[at] == 0 && job->dual.gradient[at] == 0) continue;
+            const sto_term term = sto_term_of(&problem->penalties, j);
+            sum += sto_term_mismatch(term, job->weights[at], job->scale * pull_on(job, term, j, k));
         }
     }
-    const double limit = pow(problem->settings->radius, set == STO_CONSTRAINT_L2_BALL ? 2 : 1);
-    *size -= limit;
-    return sum + multiplier * (limit - own_size);
+    return sum;
 }
 
-/* Every multiplier gives a bound, and the tightest is where the constraint is just met. */
-static double constrained_mismatch(const evaluation *job) {
-    double excess, high = 1e-30;
-    while (weights_mismatch(job, high, &excess), excess > 0 && high < 1e200) high *= 1024;
-    double low = 0;
-    while (job->problem->settings->constraint == STO_CONSTRAINT_SIMPLEX && low > -1e200 &&
-           (weights_mismatch(job, low, &excess), excess < 0)) {
-        low = 1024 * low - 1e-30;
+typedef struct ball_bound {
+    double mismatch;
+    bool outside; /* the weights that the dual point stands for lie outside the ball */
+} ball_bound;
+
+/* A ball enters by its Lagrange multiplier, as more L2 or more L1. For a simplex that may be negative. */
+static ball_bound bound_with(const evaluation *job, double multiplier) {
+    const sto_problem *problem = job->problem;
+    const bool round = problem->settings->constraint == STO_CONSTRAINT_L2_BALL;
+    const bool simplex = problem->settings->constraint == STO_CONSTRAINT_SIMPLEX;
+    const double limit = pow(problem->settings->radius, round ? 2 : 1);
+    double mismatch = multiplier * limit, size = 0;
+    for (int64_t at = 0; at < problem->features * problem->outputs; at++) {
+        sto_term term = sto_term_of(&problem->penalties, at / problem->outputs);
+        term.l2 += round ? 2 * multiplier : 0;
+        term.l1 += round || simplex ? 0 : multiplier;
+        if (simplex) term.lower = 0;
+        const double w = job->weights[at], pull = -job->dual.gradient[at] - (simplex ? multiplier : 0),
+                     best = sto_term_minimiser(term, 0, pull);
+        mismatch += sto_term_mismatch(term, w, pull) - multiplier * (round ? w * w : fabs(w));
+        size += round ? best * best : fabs(best);
     }
+    return (ball_bound){mismatch, size > limit};
+}
+
+/* Every multiplier gives a bound, and the tightest is where the ball is just met. */
+static double constrained_mismatch(const evaluation *job) {
+    double low = 0, high = 1e-30;
+    while (high < 1e200 && bound_with(job, high).outside) high *= 1024;
+    const bool simplex = job->problem->settings->constraint == STO_CONSTRAINT_SIMPLEX;
+    while (simplex && low > -1e200 && !bound_with(job, low).outside) low = 1024 * low - 1e-30;
     for (int halving = 0; halving < 60 && !sto_watch_cancelled(job->problem->watch); halving++) {
         const double middle = (low + high) / 2;
-        weights_mismatch(job, middle, &excess);
-        *(excess > 0 ? &low : &high) = middle;
+        *(bound_with(job, middle).outside ? &low : &high) = middle;
     }
-    return weights_mismatch(job, high, &excess);
+    return bound_with(job, high).mismatch;
 }
 
 static double rows_mismatch(void *context, int part, int parts) {
@@ -158,9 +160,8 @@ static double rows_mismatch(void *context, int part, int parts) {
 
 /* Sets the scale, and returns the weights' mismatch with about what the scale adds to the rows'. */
 static double rate(evaluation *job, double objective, double *mismatch) {
-    double unused;
     job->scale = feasible_scale(job);
-    *mismatch = job->scale > 0 ? weights_mismatch(job, 0, &unused) : INFINITY;
+    *mismatch = job->scale > 0 ? weights_mismatch(job) : INFINITY;
     return *mismatch + (1 - job->scale) * objective;
 }
 

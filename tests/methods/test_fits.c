@@ -147,7 +147,7 @@ TEST(faults_are_named) {
                  {"solver=saga loss=quantile", "needs a smooth loss", STO_ERROR_SETTING},
                  {"solver=sag l1=1 loss=squared", "use saga", STO_ERROR_SETTING},
                  {"solver=sgd line_search=true loss=squared", "it is for gd and sag", STO_ERROR_SETTING},
-                 {"solver=sgd constraint=simplex loss=squared", "a box or a ball", STO_ERROR_SETTING},
+
                  {"step=0.1 loss=squared", "no meaning with solver auto", STO_ERROR_SETTING}};
     make_data(0);
     for (int i = 0; i < COUNT(cases); i++) {
@@ -157,6 +157,21 @@ TEST(faults_are_named) {
         sto_model_free(model);
         sto_settings_free(settings);
     }
+}
+
+/* With the identity for a matrix, least squares projects the labels: here by taking 0.15, or adding 0.2. */
+TEST(a_simplex_gives_the_projection_of_the_labels) {
+    const double labels[2][3] = {{0.9, 0.4, -1}, {0.5, 0.1, -1}}, expected[2][3] = {{0.75, 0.25, 0}, {0.7, 0.3, 0}};
+    sto_settings *settings = settings_of("loss=squared l2=0 intercept=false constraint=simplex tol=1e-10");
+    for (int run = 0; run < 2; run++) {
+        const sto_data identity = {.x = {3, 3, .values = (double[]){1, 0, 0, 0, 1, 0, 0, 0, 1}}, .y = labels[run]};
+        sto_model *model;
+        assert_ok(sto_fit(&identity, settings, &model, &error));
+        assert_string_equal(sto_stop_name(sto_model_describe(model)->stop), "converged");
+        for (int j = 0; j < 3; j++) assert_near(sto_model_describe(model)->coef[j], expected[run][j], 1e-4);
+        sto_model_free(model);
+    }
+    sto_settings_free(settings);
 }
 
 static double explodes_late(int64_t t, __attribute__((unused)) void *user) { return t <= 20 ? 0.01 : 1e30; }
@@ -209,6 +224,7 @@ int main(void) {
         cmocka_unit_test(averaged_sgd_with_l1_finds_the_shrunken_weight),
         cmocka_unit_test(the_callers_schedule_is_followed),
         cmocka_unit_test(faults_are_named),
+        cmocka_unit_test(a_simplex_gives_the_projection_of_the_labels),
         cmocka_unit_test(a_late_divergence_leaves_the_last_good_model),
         cmocka_unit_test(after_30_passes_on_a9a_sag_is_ten_times_nearer_than_the_best_sgd),
     };

@@ -21,8 +21,9 @@ static const char *objection(const sto_problem *problem, sto_solver_id id) {
         return "needs a smooth loss: for hinge and quantile use auto, sdca, sgd, momentum, adagrad or adam";
     }
     if (id == STO_SOLVER_SAG && problem->penalties.l1 > 0) return "has no proximal step for l1: use saga";
-    if (settings->constraint == STO_CONSTRAINT_SIMPLEX || settings->own_projection) {
-        return "holds a linear model in a box or a ball; other sets are for minimising your own objective";
+    if (settings->own_projection) {
+        return "holds a linear model in a box, a ball or a simplex; a set of your own is for minimising your own "
+               "objective";
     }
     return NULL;
 }
