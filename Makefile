@@ -10,7 +10,7 @@
 
 BUILD_PACKAGES := gcc libc6-dev cmake ninja-build pkgconf libopenblas-pthread-dev libjansson-dev \
                   zlib1g-dev libbz2-dev liblzma-dev libzstd-dev
-TEST_PACKAGES := clang-format clang-tidy libcmocka-dev python3-dev python3-venv git zstd gnuplot-nox
+TEST_PACKAGES := clang-format clang-tidy libcmocka-dev python3-dev python3-venv git zstd gnuplot-nox locales-all
 BENCH_PACKAGES := g++ gnuplot-nox python3-dev python3-venv liblinear-tools dataset-fashion-mnist time
 
 JOBS := $(shell getconf _NPROCESSORS_ONLN)

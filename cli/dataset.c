@@ -28,6 +28,10 @@ void report_left_out(const sto_read_counts *counts) {
     if (counts->unlabelled > 0) {
         warn("left out %lld row%s with no label", (long long)counts->unlabelled, plural(counts->unlabelled));
     }
+    if (counts->extra_columns > 0) {
+        warn("left out the column '%s'%s, which the first file or the earlier model does not have", counts->first_extra,
+             counts->extra_columns > 1 ? " and others" : "");
+    }
     if (counts->unseen > 0) {
         note("Ignored %lld value%s that the model has no feature for", (long long)counts->unseen,
              plural(counts->unseen));

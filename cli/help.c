@@ -64,7 +64,20 @@ static int print_choices(const sto_setting_info *info, int column) {
     return column;
 }
 
-static void print_setting_help(const sto_setting_info *info) {
+/* What the help says of a setting whose default or meaning is another in a stream, or NULL. */
+static const char *online_help(const char *name) {
+    static const char *const helps[][2] = {
+        {"hash_bits", "Hash categories, words and crosses into 2^bits features; 0 keeps an exact dictionary [20]"},
+        {"l2", "The L2 penalty [0]"},
+        {"epochs", "The most epochs for each solve of --regret"},
+        {"tol", "The tolerance for each solve of --regret [1e-07]"}};
+    for (size_t i = 0; i < sizeof helps / sizeof *helps; i++) {
+        if (strcmp(helps[i][0], name) == 0) return helps[i][1];
+    }
+    return NULL;
+}
+
+static void print_setting_help(const sto_setting_info *info, const char *own_help) {
     static const char *const values[] = {[STO_SETTING_REAL] = "X",
                                          [STO_SETTING_INTEGER] = "N",
                                          [STO_SETTING_CHOICE] = "NAME",
@@ -75,9 +88,9 @@ static void print_setting_help(const sto_setting_info *info) {
     const option *named = find_named_option(info->name);
     const char *value = named ? named->value : values[info->kind];
     int column = print_option_name(is_flag && initial.number != 0 ? "--[no-]" : "--", info->name, value);
-    column = print_choices(info, print_wrapped(named ? named->help : info->help, column));
+    column = print_choices(info, print_wrapped(own_help ? own_help : named ? named->help : info->help, column));
     /* The command has its own default for threads. */
-    if (!is_flag && !isnan(initial.number) && strcmp(info->name, "threads") != 0) {
+    if (!own_help && !is_flag && !isnan(initial.number) && strcmp(info->name, "threads") != 0) {
         char *text = formatted("[%g]", initial.number);
         print_wrapped(text, column);
         free(text);
@@ -101,7 +114,7 @@ static void print_group_help(const command *chosen, int group) {
         if (group_of(info) != group || !takes_option(chosen, info->name, info->scope)) continue;
         if (!titled) printf("\n%s\n", group_titles[group]);
         titled = true;
-        print_setting_help(info);
+        print_setting_help(info, chosen->scope & STO_FOR_ONLINE ? online_help(info->name) : NULL);
     }
 }
 

@@ -129,7 +129,7 @@ static void check_path(const char *option, const char *output, const arguments *
 
 void check_output(const arguments *given) { check_path("-o", given->output, given); }
 
-static bool is_same_file(const char *one, const char *other) {
+bool is_same_file(const char *one, const char *other) {
     struct stat a, b;
     if (stat(one, &a) != 0 || stat(other, &b) != 0) return strcmp(one, other) == 0;
     return S_ISREG(a.st_mode) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;

@@ -20,4 +20,6 @@ void check_output(const arguments *given);
 void check_extra_output(const char *option, const char *path, const arguments *given, const char *const *others,
                         size_t count);
 
+bool is_same_file(const char *one, const char *other);
+
 #endif

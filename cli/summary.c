@@ -31,9 +31,9 @@ static void note_list(const char *title, list items) {
     free(items.text);
 }
 
-static void note_columns(const sto_dataset_info *info, const char *kind) {
+static void note_kind(const sto_column_info *columns, int64_t count, const char *kind) {
     list items = {0};
-    for (const sto_column_info *column = info->column_info; column < info->column_info + info->columns; column++) {
+    for (const sto_column_info *column = columns; column < columns + count; column++) {
         if (strcmp(column->kind, kind) != 0) continue;
         if (column->note) {
             note("  %-9s %s: %s", kind, column->name, column->note);
@@ -44,6 +44,11 @@ static void note_columns(const sto_dataset_info *info, const char *kind) {
         }
     }
     note_list(kind, items);
+}
+
+void note_columns(const sto_column_info *columns, int64_t count) {
+    static const char *const kinds[] = {"number", "category", "text", "date", "ignored", "weight", "offset", "label"};
+    for (size_t i = 0; count > 0 && i < sizeof kinds / sizeof *kinds; i++) note_kind(columns, count, kinds[i]);
 }
 
 static void note_task(const sto_dataset_info *info, const char *loss) {
@@ -58,10 +63,9 @@ static void note_task(const sto_dataset_info *info, const char *loss) {
 }
 
 void note_summary(const sto_dataset_info *info, const char *loss) {
-    static const char *const kinds[] = {"number", "category", "text", "date", "ignored", "weight", "offset", "label"};
     note("Read %lld rows as %s: %lld features", (long long)info->data.x.rows, info->format,
          (long long)info->data.x.columns);
-    for (size_t i = 0; info->columns > 0 && i < sizeof kinds / sizeof *kinds; i++) note_columns(info, kinds[i]);
+    note_columns(info->column_info, info->columns);
     if (info->collisions > 0) note("  %-9s about %.0f pairs of names share a feature", "hashing", info->collisions);
     note_task(info, loss);
 }

@@ -6,4 +6,7 @@
 
 void note_summary(const sto_dataset_info *info, const char *loss);
 
+/* The part of that which lists a table's columns by type. */
+void note_columns(const sto_column_info *columns, int64_t count);
+
 #endif

@@ -112,7 +112,8 @@ training begin_training(const arguments *given) {
     snprintf(labels, sizeof labels, "the labels are %lld distinct whole numbers", (long long)info->classes);
     choose_loss(given, info->task, labels);
     note_summary(info, setting_of(given->settings, "loss").text);
-    if (given->standardize) MUST(sto_dataset_standardize(job.dataset, given->settings, &error));
+    const bool inherited = job.start && setting_of(sto_model_settings(job.start), "penalty_scales").given;
+    if (given->standardize || inherited) MUST(sto_dataset_standardize(job.dataset, given->settings, &error));
     if (has_named_values(given)) {
         sto_model *named = constant_model(&job);
         set_named_values(given, named);
@@ -161,12 +162,11 @@ void fail_training(const training *job, const sto_error *error) {
 /* ---- After it ---- */
 
 /* A model that was cut short does not replace a finished one, unless the user asked for checkpoints there. */
-static char *path_for(const sto_model *model, const arguments *given) {
+char *model_path(const arguments *given, bool cut_short) {
     struct stat earlier;
-    const bool cancelled = sto_model_describe(model)->stop == STO_STOP_CANCELLED;
     const bool spared =
         !given->checkpoint_every && !given->resume && stat(given->output, &earlier) == 0 && S_ISREG(earlier.st_mode);
-    return formatted(cancelled && spared ? "%s.partial" : "%s", given->output);
+    return formatted(cut_short && spared ? "%s.partial" : "%s", given->output);
 }
 
 static int explain_stop(const sto_model *model, const char *path) {
@@ -187,7 +187,7 @@ static int explain_stop(const sto_model *model, const char *path) {
 
 int save_and_report(const training *job, sto_model *model, json_t *more) {
     MUST(sto_model_attach(model, job->dataset, &error));
-    char *path = path_for(model, job->given);
+    char *path = model_path(job->given, sto_model_describe(model)->stop == STO_STOP_CANCELLED);
     MUST(sto_model_save(model, path, &error));
     json_t *report = fit_report(model);
     put(report, "seconds", number(sto_model_describe(model)->seconds));

@@ -38,4 +38,7 @@ sto_model *constant_model(const training *job);
 /* Saves the model, prints the fit's record followed by `more`, and returns the exit status. Frees `more`. */
 int save_and_report(const training *job, sto_model *model, json_t *more);
 
+/* Where a model is to be saved. The caller frees it. */
+char *model_path(const arguments *given, bool cut_short);
+
 #endif

@@ -516,6 +516,8 @@ typedef struct sto_read_counts {
     int64_t unlabelled;        /* rows that were left out because they have no label */
     int64_t unseen;            /* values that were ignored because the model has no feature for them */
     const char *first_skipped; /* the file, line and cause of the first bad row, or NULL */
+    int64_t extra_columns;     /* left out of training because the first file, or the earlier model, lacks them */
+    char first_extra[64];      /* the name of the first of those */
 } sto_read_counts;
 
 /* ---- Whole data sets ---- */
@@ -748,10 +750,12 @@ typedef struct sto_stream_block {
     const bool *skipped; /* as in sto_block */
     const char *source;
     const int64_t *lines;
+    const char *const *tags; /* each row's in Vowpal Wabbit text, and otherwise NULL */
 } sto_stream_block;
 
 /* Delivers at most `most_rows` rows, as soon as one has arrived. A block lasts until the second call after it, so one
- * thread may learn from it while another reads the next. The rows before a bad one are delivered before its error. */
+ * thread may learn from it while another reads the next. The rows before a bad one are delivered before its error.
+ * If no loss was given and the first labels were two numbers that suggest classes, a third number is an error. */
 STO_API sto_status sto_stream_next(sto_stream *stream, int64_t most_rows, sto_stream_block *block, sto_error *error);
 
 typedef struct sto_stream_info {
@@ -759,6 +763,8 @@ typedef struct sto_stream_info {
     sto_read_counts counts;
     sto_task_hint task; /* from the labels read so far; ambiguous, too, while they are too few to tell */
     int64_t labels;     /* the text labels read so far, whose class values lie from -1 to labels - 1 */
+    int64_t columns;    /* of a table that is read as text, once a block has come; their counts are 0 */
+    const sto_column_info *column_info;
 } sto_stream_info;
 
 STO_API sto_stream_info sto_stream_describe(const sto_stream *stream);

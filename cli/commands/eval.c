@@ -23,6 +23,6 @@ const command eval_command = {
     .summary = "Score a model on labelled data",
     .takes_model = true,
     .takes_data = true,
-    .also = LAYOUT_OPTIONS " first_index threads json quiet",
+    .also = LAYOUT_OPTIONS " first_index label threads json quiet",
     .run = eval,
 };

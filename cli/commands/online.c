@@ -12,13 +12,14 @@
 #include "online/worker.h"
 #include "options.h"
 #include "plot/views.h"
+#include "summary.h"
 #include "text.h"
 #include "training.h"
 
 typedef struct run {
     const arguments *given;
     int64_t checkpoint_every;
-    bool resumes, guessed_loss;
+    bool resumes;
     sto_model *earlier; /* from --resume or --init, or NULL */
     sto_dataset *cache;
     sto_source *sources;
@@ -51,6 +52,10 @@ static bool wants_regret(const arguments *given) { return setting_of(given->sett
 static void check_options(const arguments *given) {
     if (given->proba && !given->predictions) fail(EXIT_USAGE, "--proba needs --predictions");
     if (given->resume && wants_regret(given)) fail(EXIT_USAGE, "--regret needs every row, so it cannot --resume");
+    if (!wants_regret(given) &&
+        (setting_of(given->settings, "epochs").given || setting_of(given->settings, "tol").given)) {
+        fail(EXIT_USAGE, "online makes one pass, so --epochs and --tol apply only to the solves of --regret");
+    }
     check_output(given);
     if (!given->predictions || strcmp(given->predictions, "-") == 0) return;
     if (strcmp(given->predictions, given->output) == 0 ||
@@ -121,8 +126,9 @@ static void open_stream(run *job) {
 
 static void choose_stream_loss(run *job) {
     const sto_stream_info info = sto_stream_describe(job->stream);
-    job->guessed_loss = !setting_of(job->given->settings, "loss").given && info.labels == 0;
     choose_loss(job->given, info.task, "the labels so far are a few whole numbers");
+    note("Learning with the %s loss", setting_of(job->given->settings, "loss").text);
+    note_columns(info.column_info, info.columns);
 }
 
 /* Names in options such as --lower age=0 are found in a model that has learned nothing. */
@@ -156,8 +162,8 @@ static bool read_block(run *job, sto_stream_block *block) {
     return sto_stream_next(job->stream, most, block, &job->failure) == STO_OK && block->data.x.rows > 0;
 }
 
-static void save(run *job) {
-    MUST(sto_stream_save(job->stream, job->online, job->given->output, &error));
+static void save(run *job, const char *path) {
+    MUST(sto_stream_save(job->stream, job->online, path, &error));
     job->saved_at = sto_stream_describe(job->stream).position;
 }
 
@@ -170,7 +176,7 @@ static void learn_blocks(run *job, pupil *learner, sto_stream_block block) {
         start_turn(helper);
         if (learner->position % job->checkpoint_every != 0) continue;
         await_turn(helper);
-        save(job);
+        save(job, job->given->output);
     } while (read_block(job, &block));
     free_worker(helper);
 }
@@ -181,10 +187,6 @@ static void report(const run *job, pupil *learner, bool ended) {
     const arguments *given = job->given;
     sto_read_counts counts = sto_stream_describe(job->stream).counts;
     report_left_out(&counts);
-    if (job->guessed_loss && sto_online_describe(job->online)->classes > 2) {
-        warn("the first labels looked like two classes, but %lld came; if they are amounts, give --loss squared",
-             (long long)sto_online_describe(job->online)->classes);
-    }
     json_t *figures = final_report(learner, ended);
     put(figures, "skipped", json_integer(counts.skipped));
     if (given->json || learner->predictions != stdout) {
@@ -202,14 +204,24 @@ static void end_run(run *job) {
     sto_model_free(job->earlier);
 }
 
+static void save_last(run *job, bool cut_short) {
+    const arguments *given = job->given;
+    const long long position = sto_stream_describe(job->stream).position;
+    const bool chained = given->init && is_same_file(given->init, given->output);
+    char *path = model_path(given, cut_short && !chained);
+    if (position != job->saved_at) save(job, path);
+    if (strcmp(path, given->output) != 0) {
+        warn("stopped after row %lld, so %s is as it was; rename %s to resume", position, given->output, path);
+    } else if (cut_short) {
+        note("Saved %s after row %lld; --resume goes on from there", path, position);
+    }
+    free(path);
+}
+
 static void finish(run *job, pupil *learner) {
     const arguments *given = job->given;
     const bool learned = sto_online_describe(job->online)->rows > 0, stopped = reading_stopped();
-    const long long position = sto_stream_describe(job->stream).position;
-    if (learned && position != job->saved_at) save(job);
-    if (learned && (stopped || job->failure.status != STO_OK)) {
-        note("Saved %s after row %lld; --resume goes on from there", given->output, position);
-    }
+    if (learned) save_last(job, stopped || job->failure.status != STO_OK);
     if (learner->write_failure)
         fail(EXIT_FAILURE, "cannot write the predictions: %s", strerror(learner->write_failure));
     if (!stopped && job->failure.status != STO_OK) fail_with(&job->failure);

@@ -72,7 +72,6 @@ static void print_prediction(const pupil *it, const double *values, const double
         fputc(',', file);
         put_number(*probability, file);
     }
-    fputc('\n', file);
 }
 
 static void print_predictions(pupil *it, const double *values, const double *probabilities) {
@@ -80,6 +79,11 @@ static void print_predictions(pupil *it, const double *values, const double *pro
     for (int64_t row = 0; row < data->x.rows; row++) {
         print_prediction(it, values + row * data->targets, probabilities ? probabilities + row : NULL,
                          it->block.skipped[row]);
+        if (it->block.tags && *it->block.tags[row]) {
+            fputc(',', it->predictions);
+            put_cell(it->block.tags[row], it->predictions);
+        }
+        fputc('\n', it->predictions);
     }
     if (fflush(it->predictions) == 0 && !ferror(it->predictions)) return;
     if (!it->write_failure) it->write_failure = errno ? errno : EIO;

@@ -95,7 +95,7 @@ def test_a_missing_number_takes_the_mean_so_far(stochopt):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_talks_line_by_line_and_saves_on_a_signal(stochopt, stop):
-    words = ("online", "-", "-o", "model", "--predictions", "-", "--proba")
+    words = ("online", "-", "-o", "model", "--loss", "logistic", "--predictions", "-", "--proba")
     with stochopt.start(*words, **PIPES, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as child:
         for line in ["1 | good\n", "-1 | bad\n"] * 10 + ["| good\n"]:
             child.stdin.write(line.encode())

@@ -11,9 +11,10 @@ typedef struct sto_plan {
     const sto_schema *schema;
     const sto_model_info *model; /* NULL while the schema is being learned */
     bool labelled;
-    bool streaming;   /* every input row is delivered as it comes, with NaN for a missing label */
-    bool means_known; /* or else a missing number is NaN */
-    bool unsorted;    /* rows are left in the order of their records, repeats and all */
+    bool streaming;       /* every input row is delivered as it comes, with NaN for a missing label */
+    bool means_known;     /* or else a missing number is NaN */
+    bool unsorted;        /* rows are left in the order of their records, repeats and all */
+    int32_t earlier_keys; /* how many the schema had before this source */
     int32_t first_index;
     bool refuses_index_0; /* or else it is learned, or counted as unseen */
     const struct sto_layout *layout;

@@ -86,9 +86,21 @@ static sto_status finish(sto_encoder *encoder, int32_t lowest, int32_t highest) 
     return plan->model && (lowest < 0 || highest >= plan->schema->features) ? look_up(encoder) : STO_OK;
 }
 
+/* Prediction passes over labels, but a lone word that cannot be one is a line of some other format. */
+static sto_status check_lone_label(sto_encoder *encoder, sto_text label) {
+    double number;
+    if (sto_plain_number(label, '.', &number) || sto_is_missing(label) ||
+        sto_dictionary_find(&encoder->plan->schema->labels, (sto_key){0, label}) >= 0) {
+        return STO_OK;
+    }
+    return STO_BAD_ROW(encoder, "the model reads LIBSVM, so it expected index:value, not '%.*s'", STO_QUOTE(label));
+}
+
 sto_status sto_encode_libsvm(sto_encoder *encoder, sto_text record) {
     sto_text rest = without_comment(record);
-    STO_TRY(sto_read_label(encoder, take_label(&rest)));
+    const sto_text label = take_label(&rest);
+    STO_TRY(sto_read_label(encoder, label));
+    if (!encoder->plan->labelled && sto_is_empty(sto_trim(rest))) STO_TRY(check_lone_label(encoder, label));
     const int32_t first_index = encoder->plan->first_index;
     int32_t lowest = 0, highest = -1;
     for (const char *p = rest.begin; (p = sto_skip_blanks(p, rest.end)) < rest.end;) {

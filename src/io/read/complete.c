@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "io/read/dataset.h"
+#include "io/read/label_case.h"
 
 /* Above this, a largest index that also exceeds the number of entries would cost more than the data. */
 enum { MOST_UNUSED_INDICES = 1 << 22 };
@@ -57,39 +58,28 @@ static bool order_labels(sto_dataset *dataset, sto_tally *tally) {
     return true;
 }
 
-static sto_status refuse_twin(const sto_dataset *dataset, int32_t first, int32_t second, sto_error *error) {
-    const double *y = dataset->all.y.data;
-    int64_t row = 0;
-    while (y[row] != first && y[row] != second) row++;
-    const int32_t usual = (int32_t)y[row], twin = first + second - usual;
-    while (y[row] != twin) row++;
+/* A label that no row has, as one from an earlier model may be, does no harm. */
+static sto_status refuse_label(const sto_dataset *dataset, int32_t id, const sto_error *cause, sto_error *error) {
+    int64_t row = 0, line;
+    while (row < dataset->all.rows && STO_ITEMS(dataset->all.y, double)[row] != id) row++;
+    if (row == dataset->all.rows) return STO_OK;
     const char *name;
-    int64_t line;
     sto_dataset_locate(dataset, row, &name, &line);
-    const sto_dictionary *labels = &dataset->schema->labels;
-    sto_error cause;
-    sto_error_set(&cause, STO_ERROR_DATA,
-                  "the labels '%.*s' and '%.*s' differ only in letter case; if they are two classes, name the label "
-                  "column in --categorical",
-                  STO_QUOTE(sto_dictionary_key(labels, twin).name), STO_QUOTE(sto_dictionary_key(labels, usual).name));
-    return sto_fail_in(name, line, &cause, error);
+    return sto_fail_in(name, line, cause, error);
 }
 
-/* "yes" and "Yes" would quietly make a third class. */
-static sto_status check_label_case(const sto_dataset *dataset, sto_error *error) {
+sto_status sto_check_label_case(const sto_dataset *dataset, sto_error *error) {
     const sto_dictionary *labels = &dataset->schema->labels;
-    sto_dictionary lowered = {0};
-    int32_t id = 0, twin = -1;
-    for (; id < labels->count; id++) {
-        char buffer[STO_LONGEST_WORD];
-        const sto_text name = sto_dictionary_key(labels, id).name;
-        const sto_text small = sto_length(name) <= STO_LONGEST_WORD ? sto_lower_case(name, buffer) : name;
-        twin = sto_dictionary_add(&lowered, (sto_key){0, small});
-        if (twin != id) break;
+    sto_label_cases cases = {0};
+    sto_status status = STO_OK;
+    for (int32_t id = 0; sto_minds_label_case(dataset->schema) && id < labels->count && status == STO_OK; id++) {
+        sto_error cause;
+        status = sto_label_cases_add(&cases, sto_dictionary_key(labels, id).name, &cause);
+        if (status != STO_OK)
+            status = status == STO_ERROR_DATA ? refuse_label(dataset, id, &cause, error) : STO_OUT_OF_MEMORY(error);
     }
-    sto_dictionary_free(&lowered);
-    if (id == labels->count) return STO_OK;
-    return twin < 0 ? STO_OUT_OF_MEMORY(error) : refuse_twin(dataset, twin, id, error);
+    sto_label_cases_free(&cases);
+    return status;
 }
 
 /* n names fill about m·(1 − exp(−n/m)) of m slots, and make about n²/2m pairs that share one. */
@@ -127,7 +117,6 @@ sto_status sto_complete_schema(sto_dataset *dataset, sto_reader *reader, sto_err
     const sto_schema *schema = dataset->schema;
     const bool table = schema->format == STO_FORMAT_TABLE;
     STO_TRY(check_crosses(schema, error));
-    if (table && !schema->literal_labels) STO_TRY(check_label_case(dataset, error));
     const bool done =
         (schema->format == STO_FORMAT_LIBSVM ? number_indices(dataset, reader) : order_features(dataset, reader)) &&
         (!schema->text_labels || order_labels(dataset, &reader->tally)) &&

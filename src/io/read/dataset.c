@@ -71,16 +71,18 @@ static void describe_labels(sto_dataset *dataset, const sto_schema *schema, cons
                                                          : STO_TASK_AMBIGUOUS;
 }
 
-void sto_describe_columns(sto_dataset *dataset, const sto_schema *schema) {
+void sto_describe_column(const sto_schema *schema, int32_t column, sto_column_info *info) {
     static const char *const kinds[STO_ROLES] = {"number", "category", "text",  "date",
                                                  "offset", "weight",   "label", "ignored"};
+    info->name = sto_name_at(&schema->names, column).begin;
+    info->kind = kinds[schema->column[column].role];
+    info->note = schema->column[column].note;
+}
+
+void sto_describe_columns(sto_dataset *dataset, const sto_schema *schema) {
     dataset->info.columns = schema->columns;
     dataset->info.column_info = dataset->columns;
-    for (int32_t c = 0; c < schema->columns; c++) {
-        dataset->columns[c].name = sto_name_at(&schema->names, c).begin;
-        dataset->columns[c].kind = kinds[schema->column[c].role];
-        dataset->columns[c].note = schema->column[c].note;
-    }
+    for (int32_t c = 0; c < schema->columns; c++) sto_describe_column(schema, c, &dataset->columns[c]);
     for (int32_t id = 0; id < schema->keys.count && schema->columns > 0; id++) {
         const int32_t group = sto_dictionary_key(&schema->keys, id).group;
         if (group < schema->columns) dataset->columns[group].features++;
@@ -92,6 +94,7 @@ static sto_status finish(sto_dataset *dataset, sto_reader *reader, sto_error *er
     dataset->classes = STO_NEW(&dataset->arena, sto_class_info, reader->tally.values.count);
     dataset->columns = STO_NEW(&dataset->arena, sto_column_info, schema->columns);
     if (!copy_source_names(dataset, reader)) return STO_OUT_OF_MEMORY(error);
+    if (reader->learned) STO_TRY(sto_check_label_case(dataset, error));
     if (reader->learned && !reader->extends) STO_TRY(sto_complete_schema(dataset, reader, error));
     if (reader->extends) sto_gathered_renumber(&dataset->all, INT32_MAX, NULL, reader->pool);
     if (!sto_gathered_finish(&dataset->all, schema->features)) return STO_OUT_OF_MEMORY(error);

@@ -38,4 +38,10 @@ sto_status sto_complete_schema(sto_dataset *dataset, sto_reader *reader, sto_err
 /* Stores the mean of each number column, and puts it where a number is missing. Returns false if memory is short. */
 bool sto_fill_missing(sto_dataset *dataset, sto_pool *pool);
 
+/* Refuses labels that differ only in letter case. They must still be numbered in the order of their arrival. */
+sto_status sto_check_label_case(const sto_dataset *dataset, sto_error *error);
+
+/* Fills in all but the counts. */
+void sto_describe_column(const sto_schema *schema, int32_t column, sto_column_info *info);
+
 #endif

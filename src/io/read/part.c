@@ -171,11 +171,23 @@ void sto_part_parse(sto_part *part, const sto_plan *plan, const sto_part_options
     part->counts.unseen = part->encoder.unseen;
 }
 
-/* Returns the number in `all` of each key of `some`, or NULL. */
-static int32_t *merge_into(sto_dictionary *all, const sto_dictionary *some) {
+/* The feature of a category that is already known by another spelling, or -1. A file that has both NA and empty cells
+ * may mean two things by them. */
+static int32_t find_respelled(const sto_plan *plan, sto_key key) {
+    const sto_schema *schema = plan->schema;
+    if (key.group >= schema->columns || schema->column[key.group].role != STO_ROLE_CATEGORY) return -1;
+    if (sto_dictionary_find(&schema->keys, key) >= 0) return -1;
+    const int32_t id = sto_find_respelled(&schema->keys, key);
+    return id < plan->earlier_keys || !sto_is_missing(key.name) ? id : -1;
+}
+
+/* Returns the number in `all` of each key of `some`, or NULL. Features come with their `plan`. */
+static int32_t *merge_into(sto_dictionary *all, const sto_dictionary *some, const sto_plan *plan) {
     int32_t *ids = malloc((size_t)some->count * sizeof *ids);
     for (int32_t id = 0; ids && id < some->count; id++) {
-        ids[id] = sto_dictionary_add(all, sto_dictionary_key(some, id));
+        const sto_key key = sto_dictionary_key(some, id);
+        ids[id] = plan ? find_respelled(plan, key) : -1;
+        if (ids[id] < 0) ids[id] = sto_dictionary_add(all, key);
         if (ids[id] >= 0) continue;
         free(ids);
         return NULL;
@@ -184,7 +196,7 @@ static int32_t *merge_into(sto_dictionary *all, const sto_dictionary *some) {
 }
 
 static bool merge_keys(sto_encoder *encoder, sto_schema *schema, int32_t keys) {
-    int32_t *ids = merge_into(&schema->keys, &encoder->new_keys), *indices = encoder->indices;
+    int32_t *ids = merge_into(&schema->keys, &encoder->new_keys, encoder->plan), *indices = encoder->indices;
     if (!ids) return false;
     const int32_t first_new = schema->hashed_slots + keys;
     for (int64_t i = 0; i < encoder->entries; i++) {
@@ -195,7 +207,7 @@ static bool merge_keys(sto_encoder *encoder, sto_schema *schema, int32_t keys) {
 }
 
 static bool merge_labels(sto_part *part, sto_schema *schema, int32_t labels) {
-    int32_t *ids = merge_into(&schema->labels, &part->encoder.new_labels);
+    int32_t *ids = merge_into(&schema->labels, &part->encoder.new_labels, NULL);
     if (!ids) return false;
     double *y = part->y.data;
     for (int64_t row = 0; row < part->rows; row++) {

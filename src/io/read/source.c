@@ -39,13 +39,24 @@ static sto_status learn(sto_reader *reader, const sto_sample *sample, const char
     return STO_OK;
 }
 
+static void count_extra_columns(const sto_layout *layout, sto_read_counts *counts) {
+    for (int32_t c = 0; c < layout->names.exact.count; c++) {
+        if (layout->binding[c].column >= 0 || counts->extra_columns++ > 0) continue;
+        const sto_text name = sto_clip(sto_name_at(&layout->names, c), sizeof counts->first_extra - 1);
+        memcpy(counts->first_extra, name.begin, (size_t)sto_length(name));
+    }
+}
+
 static sto_status match(sto_reader *reader, const sto_sample *sample, const char **body, sto_error *error) {
     const sto_text_format format = reader->plan.schema->format;
     if (sample->settings->format != STO_ASKED_AUTO && sto_detect_format(sample) != format) {
         return STO_FAIL(error, STO_ERROR_SETTING, "--format differs from the model's, which is %s",
                         sto_format_name(format));
     }
-    return format == STO_FORMAT_TABLE ? sto_table_match(sample, &reader->plan, &reader->layout, body, error) : STO_OK;
+    if (format != STO_FORMAT_TABLE) return STO_OK;
+    STO_TRY(sto_table_match(sample, &reader->plan, &reader->layout, body, error));
+    if (reader->learned) count_extra_columns(&reader->layout, &reader->counts);
+    return STO_OK;
 }
 
 static sto_status choose_kept(sto_reader *reader, sto_error *error) {
@@ -75,6 +86,7 @@ static sto_status prepare(sto_reader *reader, const sto_sample *sample, const ch
     STO_TRY((reader->format_known ? match : learn)(reader, sample, body, error));
     const sto_schema *schema = reader->plan.schema;
     reader->plan.layout = schema->format == STO_FORMAT_TABLE ? &reader->layout : NULL;
+    reader->plan.earlier_keys = schema->keys.count;
     reader->tally.unlimited = schema->text_labels;
     reader->tally.overflowed |= schema->targets > 1;
     if (reader->plan.streaming) STO_TRY(add_indicators(reader->learned, error));
@@ -91,8 +103,19 @@ static sto_status check_encoding(sto_reader *reader, sto_text text, bool failed,
     return sto_fail_in(reader->input.source->name, line, &cause, error);
 }
 
+static sto_status check_not_archive(const sto_input *input, sto_error *error) {
+    enum { TAR_MAGIC_AT = 257 };
+    sto_text text = input->unread;
+    const bool tar = sto_length(text) > TAR_MAGIC_AT + 5 && text.begin[TAR_MAGIC_AT - 1] == '\0' &&
+                     memcmp(text.begin + TAR_MAGIC_AT, "ustar", 5) == 0;
+    if (!tar && !sto_take_prefix(&text, "PK\3\4")) return STO_OK;
+    return STO_FAIL(error, STO_ERROR_DATA, "%s: this is a %s", input->source->name,
+                    tar ? "tar archive; unpack it first" : "zip archive or a workbook; unpack it, or save it as CSV");
+}
+
 static sto_status examine(sto_reader *reader, sto_error *error) {
     sto_input *input = &reader->input;
+    STO_TRY(check_not_archive(input, error));
     const sto_sample sample = {sto_input_lines(input), input->ended, reader->settings};
     const char *body = sample.text.begin;
     sto_error cause;

@@ -268,12 +268,13 @@ static sto_status open_summary(sto_unpacker *sections, const sto_model *model, s
     all->value_width = (int)head[WIDTH], all->dense = head[DENSE];
     all->weighted = all->weights.size > 0, all->offset = all->offsets.size > 0;
     if (!arrays_agree(all, head[COLUMNS], dataset->schema->targets)) return damaged(error);
-    dataset->info = (sto_dataset_info){.data = sto_gathered_data(all, head[COLUMNS], dataset->schema->targets),
-                                       .format = sto_format_name(dataset->schema->format),
-                                       .counts = {all->rows, head[SKIPPED], head[UNLABELLED], head[UNSEEN], NULL},
-                                       .task = (sto_task_hint)head[TASK],
-                                       .classes = head[CLASSES],
-                                       .collisions = sto_unpack_real(&sections[SUMMARY])};
+    dataset->info = (sto_dataset_info){
+        .data = sto_gathered_data(all, head[COLUMNS], dataset->schema->targets),
+        .format = sto_format_name(dataset->schema->format),
+        .counts = {.rows = all->rows, .skipped = head[SKIPPED], .unlabelled = head[UNLABELLED], .unseen = head[UNSEEN]},
+        .task = (sto_task_hint)head[TASK],
+        .classes = head[CLASSES],
+        .collisions = sto_unpack_real(&sections[SUMMARY])};
     const char *first_skipped = sto_unpack_text(&sections[SUMMARY]);
     if (head[SKIPPED] > 0) dataset->info.counts.first_skipped = first_skipped;
     return open_names(&sections[SUMMARY], dataset, error);

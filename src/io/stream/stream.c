@@ -15,6 +15,16 @@ static sto_status new_stream(const sto_settings *settings, sto_stream **stream, 
     return STO_OK;
 }
 
+/* Returns false if memory is short. */
+static bool recall_classes(sto_stream *stream, const sto_model *model) {
+    for (int64_t k = 0; sto_minds_label_case(stream->schema) && k < model->info.classes; k++) {
+        const char *name = sto_model_class_name(model, model->info.class_values[k]);
+        if (name && sto_label_cases_add(&stream->label_cases, sto_text_of(name), NULL) == STO_ERROR_MEMORY)
+            return false;
+    }
+    return true;
+}
+
 sto_status sto_stream_open(const sto_source *sources, int64_t count, const sto_settings *settings,
                            const sto_model *model, sto_stream **stream, sto_error *error) {
     *stream = NULL;
@@ -29,7 +39,10 @@ sto_status sto_stream_open(const sto_source *sources, int64_t count, const sto_s
     (*stream)->schema = reader->learned;
     (*stream)->second_label_is_new = reader->learned->labels.count < 2;
     (*stream)->earlier_weight = model ? (double)sto_imax(model->info.rows, 1) : 0;
-    return STO_OK;
+    if (!model || recall_classes(*stream, model)) return STO_OK;
+    sto_stream_free(*stream);
+    *stream = NULL;
+    return STO_OUT_OF_MEMORY(error);
 }
 
 sto_status sto_stream_of(const sto_dataset *dataset, const sto_settings *settings, sto_stream **stream,
@@ -46,7 +59,11 @@ void sto_stream_free(sto_stream *stream) {
         sto_gathered_free(&batch->rows);
         sto_buffer_free(&batch->lines);
         sto_buffer_free(&batch->skipped);
+        sto_buffer_free(&batch->tag_text);
+        sto_buffer_free(&batch->tags);
     }
+    sto_label_cases_free(&stream->label_cases);
+    sto_buffer_free(&stream->columns);
     sto_buffer_free(&stream->sums);
     sto_reader_free(stream->reader);
     free(stream);
@@ -87,6 +104,19 @@ static bool take_stretch(sto_stream *stream, sto_stream_batch *batch) {
     return copied;
 }
 
+/* They are copied, since a block outlives the reader's parts. */
+static bool take_tags(const sto_reader *reader, sto_stream_batch *batch) {
+    batch->tag_text.size = batch->tags.size = 0;
+    for (const sto_part *part = reader->parts; part < reader->parts + reader->ready; part++) {
+        if (!sto_buffer_append(&batch->tag_text, part->kept_text.data, part->kept_text.size)) return false;
+    }
+    const char *tag = batch->tag_text.data;
+    for (int64_t row = 0; row < batch->rows.rows; row++, tag += strlen(tag) + 1) {
+        if (!STO_PUSH(&batch->tags, const char *, tag)) return false;
+    }
+    return true;
+}
+
 static bool take_parts(const sto_reader *reader, sto_stream_batch *batch) {
     for (const sto_part *part = reader->parts; part < reader->parts + reader->ready; part++) {
         if (!sto_buffer_append(&batch->skipped, part->skipped.data, part->rows)) return false;
@@ -97,7 +127,7 @@ static bool take_parts(const sto_reader *reader, sto_stream_batch *batch) {
     if (!sto_gather(&batch->rows, reader->parts, reader->ready, reader->pool)) return false;
     batch->data = sto_gathered_data(&batch->rows, reader->learned->features, reader->learned->targets);
     batch->source = reader->sources[reader->source].name;
-    return true;
+    return reader->learned->format != STO_FORMAT_VW || take_tags(reader, batch);
 }
 
 /* A fitted model's means count as if they came from as many rows as it had. */
@@ -118,12 +148,36 @@ static bool start_sums(sto_stream *stream) {
     return true;
 }
 
+static sto_task_hint task_of(const sto_schema *schema, const sto_tally *tally) {
+    if (schema->text_labels) return STO_TASK_CLASSES;
+    const int64_t distinct = tally->values.count;
+    bool signs = distinct == 2;
+    for (int64_t i = 0; signs && i < distinct; i++)
+        signs = fabs(STO_ITEMS(tally->classes, sto_class_info)[i].value) <= 1;
+    if ((signs && !tally->fractions) || (distinct == 2 && tally->rows >= ROWS_TO_TRUST_TWO_LABELS))
+        return STO_TASK_CLASSES;
+    return tally->overflowed || tally->fractions ? STO_TASK_AMOUNTS : STO_TASK_AMBIGUOUS;
+}
+
+static bool describe_columns(sto_stream *stream) {
+    for (int32_t c = (int32_t)STO_COUNT(stream->columns, sto_column_info); c < stream->schema->columns; c++) {
+        if (!STO_PUSH(&stream->columns, sto_column_info, 0)) return false;
+        sto_describe_column(stream->schema, c, &STO_ITEMS(stream->columns, sto_column_info)[c]);
+    }
+    return true;
+}
+
 static sto_status read_batch(sto_stream *stream, sto_stream_batch *batch, sto_error *error) {
     sto_reader *reader = stream->reader;
     while (batch->rows.rows == 0) {
         STO_TRY(sto_reader_advance(reader, error));
         if (!take_parts(reader, batch)) return STO_OUT_OF_MEMORY(error);
         if (reader->ready == 0) break;
+    }
+    if (!describe_columns(stream)) return STO_OUT_OF_MEMORY(error);
+    if (stream->bookmark.position == 0 && !reader->settings->given.loss && !reader->extends) {
+        stream->two_classes =
+            !stream->schema->text_labels && task_of(stream->schema, &reader->tally) == STO_TASK_CLASSES;
     }
     const sto_dictionary *labels = &stream->schema->labels;
     if (stream->second_label_is_new && labels->count >= 2) {
@@ -203,10 +257,29 @@ static sto_status check_row(sto_stream *stream, sto_stream_batch *batch, int64_t
     return STO_OK;
 }
 
+/* A label that casts doubt on the earlier ones stops the stream, even if bad rows are skipped. */
+static sto_status check_class(sto_stream *stream, double label, sto_error *error) {
+    if (!stream->reader || isnan(label)) return STO_OK;
+    if (sto_minds_label_case(stream->schema)) {
+        return sto_label_cases_add(&stream->label_cases,
+                                   sto_dictionary_key(&stream->schema->labels, (int64_t)label).name, error);
+    }
+    const sto_class_info *first = stream->reader->tally.classes.data;
+    if (!stream->two_classes || label == first[0].value || label == first[1].value) return STO_OK;
+    return STO_FAIL(error, STO_ERROR_DATA,
+                    "the first labels looked like two classes, but %.15g is a third; give --loss squared for amounts, "
+                    "or --loss logistic for classes",
+                    label);
+}
+
 static sto_status deliver_row(sto_stream *stream, sto_stream_batch *batch, sto_error *error) {
     const int64_t row = stream->delivered;
     sto_bookmark mark = stream->bookmark;
     mark_row(stream, &batch->data, row, &mark);
+    sto_error cause;
+    if (check_class(stream, batch->data.y[row * batch->data.targets], &cause) != STO_OK) {
+        return sto_fail_in(batch->source, STO_ITEMS(batch->lines, int64_t)[row], &cause, error);
+    }
     STO_TRY(check_row(stream, batch, row, error));
     if (stream->reader && stream->sums.size > 0) {
         fill_missing(stream, &batch->rows, row, sto_teaches(&batch->data, row) ? sto_weight_at(&batch->rows, row) : 0);
@@ -230,7 +303,8 @@ sto_status sto_stream_next(sto_stream *stream, int64_t most_rows, sto_stream_blo
     *block = (sto_stream_block){.data = rows_of(batch->data, first, stream->delivered - first),
                                 .skipped = STO_ITEMS(batch->skipped, bool) + first,
                                 .source = batch->source,
-                                .lines = STO_ITEMS(batch->lines, int64_t) + first};
+                                .lines = STO_ITEMS(batch->lines, int64_t) + first,
+                                .tags = batch->tags.size ? STO_ITEMS(batch->tags, const char *) + first : NULL};
     return STO_OK;
 }
 
@@ -254,23 +328,14 @@ sto_status sto_stream_seek(sto_stream *stream, sto_bookmark mark, sto_error *err
 
 /* ---- What is known so far ---- */
 
-static sto_task_hint task_of(const sto_schema *schema, const sto_tally *tally) {
-    if (schema->text_labels) return STO_TASK_CLASSES;
-    const int64_t distinct = tally->values.count;
-    bool signs = distinct == 1 || distinct == 2;
-    for (int64_t i = 0; signs && i < distinct; i++)
-        signs = fabs(STO_ITEMS(tally->classes, sto_class_info)[i].value) <= 1;
-    if ((signs && !tally->fractions) || (distinct == 2 && tally->rows >= ROWS_TO_TRUST_TWO_LABELS))
-        return STO_TASK_CLASSES;
-    return tally->overflowed || tally->fractions ? STO_TASK_AMOUNTS : STO_TASK_AMBIGUOUS;
-}
-
 sto_stream_info sto_stream_describe(const sto_stream *stream) {
     const sto_reader *reader = stream->reader;
     sto_stream_info info = {.position = stream->bookmark.position,
                             .counts = reader ? reader->counts : stream->dataset->info.counts,
                             .task = reader ? task_of(stream->schema, &reader->tally) : stream->dataset->info.task,
-                            .labels = stream->schema ? stream->schema->labels.count : 0};
+                            .labels = stream->schema ? stream->schema->labels.count : 0,
+                            .columns = STO_COUNT(stream->columns, sto_column_info),
+                            .column_info = stream->columns.data};
     if (info.counts.skipped == 0 && stream->skipped > 0) info.counts.first_skipped = stream->first_skipped.message;
     info.counts.skipped += stream->skipped;
     return info;

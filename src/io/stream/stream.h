@@ -4,6 +4,7 @@
 #define STO_IO_STREAM_STREAM_H
 
 #include "io/read/dataset.h"
+#include "io/read/label_case.h"
 
 /* How far the input has been read, and enough to know that input again. A checkpoint holds it as it is. */
 typedef struct sto_bookmark {
@@ -20,7 +21,7 @@ typedef struct sto_running_sum {
 typedef struct sto_stream_batch {
     sto_data data;
     sto_gathered rows; /* for a data set, only y */
-    sto_buffer lines, skipped;
+    sto_buffer lines, skipped, tag_text, tags;
     const char *source;
 } sto_stream_batch;
 
@@ -39,6 +40,10 @@ struct sto_stream {
 
     /* The second text label has the value -1 if it sorts before the first, so that values order as the labels do. */
     bool second_label_is_new, second_label_is_first;
+
+    bool two_classes; /* no loss was given, and the first labels were two numbers that suggest classes */
+    sto_label_cases label_cases;
+    sto_buffer columns; /* sto_column_info */
 
     double total_weight, earlier_weight; /* the second stands behind the means of a model that was fitted */
     sto_buffer sums;                     /* sto_running_sum, by key, up to the last number's */

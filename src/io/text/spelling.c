@@ -68,13 +68,29 @@ bool sto_is_not_finite(sto_text text) {
     return sto_is_one_of(text, words);
 }
 
-static int32_t find_in_family(const sto_dictionary *keys, sto_key key, const char *const *family) {
-    const char *const *member = family;
-    while (*member && !sto_text_equal(key.name, sto_text_of(*member))) member++;
-    int32_t id = -1;
-    for (; *member && *family && id < 0; family++)
-        id = sto_dictionary_find(keys, (sto_key){key.group, sto_text_of(*family)});
-    return id;
+/* Stored models hash the first of each. */
+enum { FAMILIES = 3, LONGEST_MEMBER = 5 };
+static const char *const families[FAMILIES][10] = {{"true", "True", "TRUE"},
+                                                   {"false", "False", "FALSE"},
+                                                   {"", "NA", "NaN", "nan", "null", "NULL", "<NA>", "#N/A", "\\N"}};
+
+/* Returns NULL if the name is in none. */
+static const char *const *family_of(sto_text name) {
+    if (sto_is_empty(name)) return families[FAMILIES - 1];
+    for (int i = 0; i < FAMILIES && sto_length(name) <= LONGEST_MEMBER; i++) {
+        for (const char *const *member = families[i]; *member; member++) {
+            if (**member == *name.begin && sto_text_equal(name, sto_text_of(*member))) return families[i];
+        }
+    }
+    return NULL;
+}
+
+sto_text sto_usual_spelling(sto_text name) {
+    const char *const *family = family_of(name);
+    if (family) return sto_text_of(*family);
+    sto_text whole = name;
+    double value;
+    return sto_take_suffix(&whole, ".0") && sto_plain_number(name, '.', &value) ? whole : name;
 }
 
 static int32_t find_whole_number(const sto_dictionary *keys, sto_key key) {
@@ -90,10 +106,9 @@ static int32_t find_whole_number(const sto_dictionary *keys, sto_key key) {
 }
 
 int32_t sto_find_respelled(const sto_dictionary *keys, sto_key key) {
-    static const char *const families[][10] = {{"true", "True", "TRUE"},
-                                               {"false", "False", "FALSE"},
-                                               {"", "NA", "NaN", "nan", "null", "NULL", "<NA>", "#N/A", "\\N"}};
     int32_t id = find_whole_number(keys, key);
-    for (int i = 0; i < 3 && id < 0; i++) id = find_in_family(keys, key, families[i]);
+    for (const char *const *member = family_of(key.name); member && *member && id < 0; member++) {
+        id = sto_dictionary_find(keys, (sto_key){key.group, sto_text_of(*member)});
+    }
     return id;
 }

@@ -30,6 +30,9 @@ bool sto_is_missing(sto_text text);
  * 3.0 for 3. Returns -1 if there is none. */
 int32_t sto_find_respelled(const sto_dictionary *keys, sto_key key);
 
+/* The one spelling that stands for all of those. */
+sto_text sto_usual_spelling(sto_text name);
+
 /* NaN or infinity, in any spelling. */
 bool sto_is_not_finite(sto_text text);
 

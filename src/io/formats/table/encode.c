@@ -108,12 +108,18 @@ static sto_status visit_words(sto_text text, sto_term_fn visit, void *context) {
     return STO_OK;
 }
 
+/* A hash has no dictionary in which to look for other spellings, so they are all made one. */
+static inline sto_text category_of(const sto_schema *schema, const field *f, char buffer[STO_LONGEST_NAME]) {
+    const sto_text name = sto_cell_value(f->cell, buffer, STO_LONGEST_NAME);
+    return schema->hashed_slots && !schema->hashes_as_spelled ? sto_usual_spelling(name) : name;
+}
+
 static sto_status visit_terms(sto_encoder *encoder, const void *source, sto_term_fn visit, void *context) {
     const field *f = source;
     char buffer[STO_LONGEST_NAME];
     double value;
     switch (role_of(encoder, f)) {
-    case STO_ROLE_CATEGORY: return visit(context, sto_cell_value(f->cell, buffer, sizeof buffer), 1);
+    case STO_ROLE_CATEGORY: return visit(context, category_of(encoder->plan->schema, f, buffer), 1);
     case STO_ROLE_TEXT: return visit_words(f->cell.text, visit, context);
     case STO_ROLE_DATE: return visit_date(encoder, f, visit, context);
     default:
@@ -146,7 +152,7 @@ static sto_status encode_number(sto_encoder *encoder, const field *f) {
 }
 
 static sto_status encode_label(sto_encoder *encoder, const field *f) {
-    static const char *const no_class[] = {"", "na", "nan", "?", "null", NULL};
+    static const char *const no_class[] = {"", "na", "nan", "?", "null", "n/a", "#n/a", "<na>", "\\n", NULL};
     const sto_schema *schema = encoder->plan->schema;
     if (schema->text_labels) {
         char buffer[STO_LONGEST_NAME];
@@ -174,7 +180,7 @@ static void remember(row_state *row, const field *f) {
 
 static inline sto_status encode_category(sto_encoder *encoder, const field *f) {
     char buffer[STO_LONGEST_NAME];
-    const sto_key key = {f->column, sto_cell_value(f->cell, buffer, sizeof buffer)};
+    const sto_key key = {f->column, category_of(encoder->plan->schema, f, buffer)};
     const int64_t unseen = encoder->unseen;
     STO_TRY(sto_emit_key(encoder, key, 1));
     const int32_t id = encoder->unseen > unseen ? sto_find_respelled(&encoder->plan->schema->keys, key) : -1;

@@ -115,9 +115,16 @@ static bool is_required(const sto_plan *plan, sto_role role) {
     return sto_is_needed(role) || (role == STO_ROLE_LABEL && plan->labelled);
 }
 
-static sto_status bind_by_name(const sto_plan *plan, sto_layout *layout, sto_error *error) {
+static sto_status bind_by_name(const sto_plan *plan, const char *label, sto_layout *layout, sto_error *error) {
     const sto_schema *schema = plan->schema;
+    /* A model that was fitted to arrays may not know what its label is called. */
+    const int32_t label_cell =
+        label && plan->model && schema->targets == 1 ? sto_names_find(&layout->names, sto_text_of(label)) : -1;
     for (int32_t c = 0; c < schema->columns; c++) {
+        if (schema->column[c].role == STO_ROLE_LABEL && label_cell >= 0 && layout->binding[label_cell].column < 0) {
+            layout->binding[label_cell].column = c;
+            continue;
+        }
         const sto_text name = sto_name_at(&schema->names, c);
         const int32_t cell = sto_names_find(&layout->names, name);
         /* A loose match must not take a cell that has another column's very name. */
@@ -164,7 +171,8 @@ sto_status sto_table_match(const sto_sample *sample, const sto_plan *plan, sto_l
     sto_shape shape;
     STO_TRY(sto_find_shape(sample, plan->schema, &shape, error));
     STO_TRY(lay_out(&shape, layout, error));
-    STO_TRY((shape.header.begin && plan->schema->header ? bind_by_name : bind_by_position)(plan, layout, error));
+    STO_TRY(shape.header.begin && plan->schema->header ? bind_by_name(plan, sample->settings->label, layout, error)
+                                                       : bind_by_position(plan, layout, error));
 
     *body = shape.body.begin;
     sto_evidence *evidence = survey(&shape, false);

@@ -7,16 +7,19 @@
  * plainly a measurement. Otherwise the numbers are codes. */
 static bool is_numeric(const sto_evidence *e) {
     const int64_t words = e->present - e->numbers;
-    if (e->numbers <= words) return e->present == 0;
-    return words <= 1 || 20 * words <= e->present ||
-           (e->distinct - e->distinct_numbers <= 3 && e->distinct_numbers > 20);
+    const bool placeholders = e->distinct - e->distinct_numbers <= 3 && e->distinct_numbers > 20;
+    if (e->numbers <= words) return e->present == 0 || (placeholders && e->fractions > 0);
+    return words <= 1 || 20 * words <= e->present || placeholders;
 }
 
-static bool is_named_as_id(sto_text name, int32_t column) {
-    static const char *const whole[] = {"index", "row", "rownames", "unnamed: 0", "rowid", "uid", "#", NULL};
-    static const char *const words[] = {"id", "uuid", "guid", NULL};
+static bool is_named_as_row_number(sto_text name, int32_t column) {
+    static const char *const whole[] = {"index", "row", "rownames", "unnamed: 0", "rowid", "#", NULL};
     char buffer[24];
-    if (sto_is_one_of(name, whole) || (column == 0 && sto_text_equal(name, sto_default_name(0, buffer)))) return true;
+    return sto_is_one_of(name, whole) || (column == 0 && sto_text_equal(name, sto_default_name(0, buffer)));
+}
+
+static bool is_named_as_id(sto_text name) {
+    static const char *const words[] = {"id", "uid", "uuid", "guid", NULL};
     sto_text rest = name;
     if (sto_take_suffix(&rest, "Id") || sto_take_suffix(&rest, "ID")) {
         if (sto_is_empty(rest) || rest.end[-1] >= 'a') return true;
@@ -32,15 +35,25 @@ static sto_role leave_out(sto_table_column *column, const char *note) {
     return STO_ROLE_IGNORED;
 }
 
+/* Whether this is only the start of a pipe, too short to tell a category from text. */
+static bool is_glimpse(const sto_sample *sample) {
+    enum { FEW_LINES = 20, FEW_BYTES = 1 << 16 };
+    return !sample->whole && sto_length(sample->text) < FEW_BYTES && sto_count_byte(sample->text, '\n') < FEW_LINES;
+}
+
 static sto_role guess_role(const sto_sample *sample, sto_schema *schema, int32_t c, const sto_evidence *e) {
     sto_table_column *column = &schema->column[c];
     const bool numeric = is_numeric(e), all_distinct = e->distinct == e->present && e->present >= 3;
     if (e->present == 0 && sample->whole) return leave_out(column, "empty; --numeric keeps it");
     if (!numeric && 2 * e->dates > e->present) return STO_ROLE_DATE;
-    if (schema->header && all_distinct && e->fractions == 0 && is_named_as_id(sto_name_at(&schema->names, c), c)) {
+    const sto_text name = sto_name_at(&schema->names, c);
+    const bool may_be_id = schema->header && e->present > 0 && e->fractions == 0,
+               id = may_be_id && is_named_as_id(name);
+    if (all_distinct && (id || (may_be_id && is_named_as_row_number(name, c)))) {
         return leave_out(column, numeric ? "an id; --numeric keeps it" : "an id; --categorical keeps it");
     }
-    if (numeric) return STO_ROLE_NUMBER;
+    if (numeric) return id && 2 * e->distinct <= e->present ? STO_ROLE_CATEGORY : STO_ROLE_NUMBER;
+    if (is_glimpse(sample)) return STO_ROLE_TEXT; /* words serve for a category, but not the other way round */
     const bool nearly_unique = e->present >= 20 && 20 * e->distinct >= 19 * e->present;
     const double words = (double)(e->words + e->numbers) / (double)e->present;
     if (nearly_unique) {

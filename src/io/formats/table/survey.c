@@ -52,7 +52,8 @@ static bool note(sto_text text, int32_t column, sto_dictionary *seen, sto_eviden
 static bool in_doubt(const sto_evidence *e, int64_t rows) {
     const bool unordered = e->dates > 0 && e->order_votes[STO_DAY_FIRST] + e->order_votes[STO_MONTH_FIRST] == 0;
     const bool nearly_unique = e->numbers < e->present && 10 * e->distinct >= 9 * e->present;
-    return e->present < rows / 10 || unordered || nearly_unique;
+    const bool may_be_id = e->fractions == 0 && e->distinct == e->present;
+    return e->present < rows / 10 || may_be_id || unordered || nearly_unique;
 }
 
 static bool settle(sto_evidence *evidence, int32_t cells, int64_t rows) {
