@@ -111,6 +111,7 @@ def test_eval_takes_another_name_for_the_label(stochopt, problem):
     stochopt.train(*problem.classes)
     Path("other").write_text(Path("train.csv").read_text().replace("bought", "sold"))
     assert stochopt.json("eval", "model", "other", "--label", "sold") == stochopt.json("eval", "model", "train.csv")
+    assert "'sould'" in stochopt.refusal("eval", "model", "train.csv", "--label", "sould")
 
 
 def test_other_kinds_of_file_are_named(stochopt, problem):

@@ -7,7 +7,7 @@
 #include "io/schema/schema.h"
 #include "linear/model.h"
 
-enum { VERSION = 2 };
+enum { VERSION = 1 };
 
 static void pack_dictionary(const sto_dictionary *dictionary, sto_packer *packer) {
     sto_pack_integer(packer, dictionary->count);
@@ -29,7 +29,7 @@ static void pack_column(const sto_table_column *column, sto_packer *packer) {
 }
 
 void sto_schema_pack(const sto_schema *schema, sto_packer *packer) {
-    const int64_t head[] = {schema->hashes_as_spelled ? 1 : VERSION,
+    const int64_t head[] = {VERSION,
                             schema->format,
                             schema->hashed_slots,
                             schema->first_index,
@@ -161,8 +161,7 @@ static sto_status unpack_into(sto_unpacker *unpacker, sto_schema *schema, sto_er
     const int64_t version = sto_unpack_integer(unpacker);
     if (version > VERSION) return STO_FAIL(error, STO_ERROR_FILE, "the model's preparation needs a later stochopt");
     if (!unpack_body(unpacker, schema)) return STO_OUT_OF_MEMORY(error);
-    schema->hashes_as_spelled = version == 1;
-    if (version >= 1 && !unpacker->failed && is_sound(schema)) return STO_OK;
+    if (version == VERSION && !unpacker->failed && is_sound(schema)) return STO_OK;
     return STO_FAIL(error, STO_ERROR_FILE, "the model's preparation is damaged");
 }
 

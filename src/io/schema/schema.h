@@ -57,7 +57,6 @@ typedef struct sto_schema {
     /* The hashed slots come first, and then one feature per key. A key's group is its column, or the number of
      * columns plus its cross. LIBSVM has keys only where the indices were too scattered to be columns. */
     int32_t hashed_slots;
-    bool hashes_as_spelled; /* as version 1 did: True and TRUE are two categories */
     sto_dictionary keys;
     int32_t first_index;      /* the LIBSVM index of feature 0 */
     bool first_index_assumed; /* the model was fitted to arrays */

@@ -111,7 +111,7 @@ static sto_status visit_words(sto_text text, sto_term_fn visit, void *context) {
 /* A hash has no dictionary in which to look for other spellings, so they are all made one. */
 static inline sto_text category_of(const sto_schema *schema, const field *f, char buffer[STO_LONGEST_NAME]) {
     const sto_text name = sto_cell_value(f->cell, buffer, STO_LONGEST_NAME);
-    return schema->hashed_slots && !schema->hashes_as_spelled ? sto_usual_spelling(name) : name;
+    return schema->hashed_slots ? sto_usual_spelling(name) : name;
 }
 
 static sto_status visit_terms(sto_encoder *encoder, const void *source, sto_term_fn visit, void *context) {

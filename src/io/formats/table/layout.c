@@ -1,5 +1,6 @@
 /* Naming a file's columns, and binding them to the schema's. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "io/formats/table/table.h"
 
@@ -118,8 +119,12 @@ static bool is_required(const sto_plan *plan, sto_role role) {
 static sto_status bind_by_name(const sto_plan *plan, const char *label, sto_layout *layout, sto_error *error) {
     const sto_schema *schema = plan->schema;
     /* A model that was fitted to arrays may not know what its label is called. */
-    const int32_t label_cell =
-        label && plan->model && schema->targets == 1 ? sto_names_find(&layout->names, sto_text_of(label)) : -1;
+    const bool renames = label && plan->model && schema->targets == 1;
+    const int32_t label_cell = renames ? sto_names_find(&layout->names, sto_text_of(label)) : -1;
+    /* Only a name can be looked for; a position was the training file's. */
+    if (renames && label_cell < 0 && plan->labelled && label[strspn(label, "0123456789")]) {
+        return STO_FAIL(error, STO_ERROR_DATA, "there is no column '%s' to be the label", label);
+    }
     for (int32_t c = 0; c < schema->columns; c++) {
         if (schema->column[c].role == STO_ROLE_LABEL && label_cell >= 0 && layout->binding[label_cell].column < 0) {
             layout->binding[label_cell].column = c;
