@@ -11,7 +11,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define STO_VERSION "0.1.0"
+#define STO_VERSION "0.2.0"
 
 #if defined(__GNUC__)
 #define STO_API __attribute__((visibility("default")))
