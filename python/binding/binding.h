@@ -15,6 +15,8 @@
 
 /* Raises `error`, unless a callback has raised something already. Returns NULL. */
 PyObject *sto_py_raise(const sto_error *error);
+/* Fills `error`, which needs no GIL. */
+sto_status sto_py_out_of_memory(sto_error *error);
 
 /* Takes ownership of `item`. On failure, drops the list. */
 void sto_py_append(PyObject **list, PyObject *item);

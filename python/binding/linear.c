@@ -40,6 +40,57 @@ static PyObject *fit(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return NULL;
 }
 
+static double number_setting(const sto_settings *settings, const char *name) {
+    sto_setting_value value = {0};
+    sto_settings_get(settings, name, &value, NULL);
+    return value.number;
+}
+
+static sto_status fit_grid(const sto_data *data, const sto_settings *settings, int64_t count, sto_model **models,
+                           sto_error *error) {
+    sto_penalty *grid = calloc((size_t)count, sizeof *grid);
+    if (!grid) return sto_py_out_of_memory(error);
+    sto_status status = sto_penalty_grid(data, settings, number_setting(settings, "l1_ratio"), count, grid, error);
+    if (status == STO_OK) status = sto_fit_path(data, settings, grid, count, models, error);
+    free(grid);
+    return status;
+}
+
+/* With no `penalties`, the library proposes them. Returns the models and their joint history. */
+static PyObject *watch_path(const sto_data *data, sto_settings *settings, const sto_penalty *penalties, int64_t count,
+                            PyObject *callback) {
+    if (!penalties) count = (int64_t)number_setting(settings, "grid");
+    sto_model **models = (sto_model **)calloc((size_t)count, sizeof *models);
+    if (!models) return PyErr_NoMemory();
+    sto_py_watch watch;
+    sto_error error;
+    sto_py_watch_begin(&watch, settings, callback, STO_PY_RELEASE_GIL);
+    const sto_status status = penalties ? sto_fit_path(data, settings, penalties, count, models, &error)
+                                        : fit_grid(data, settings, count, models, &error);
+    PyObject *history = sto_py_watch_end(&watch, status, &error);
+    PyObject *list = history ? PyList_New(0) : NULL;
+    int64_t owned = 0;
+    while (list && owned < count) sto_py_append(&list, sto_py_own_model(models[owned++]));
+    while (owned < count) sto_model_free(models[owned++]);
+    free((void *)models);
+    return history ? Py_BuildValue("NN", list, history) : NULL;
+}
+
+static PyObject *fit_path(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    PyObject *arrays, *listed, *callback;
+    sto_settings *settings;
+    long long count;
+    if (!PyArg_ParseTuple(arguments, "OO&(OL)O", &arrays, sto_py_to_settings, &settings, &listed, &count, &callback)) {
+        return NULL;
+    }
+    sto_py_loans loans = {0};
+    const sto_data data = sto_py_borrow_data(&loans, arrays);
+    const sto_penalty *penalties = sto_py_borrow(&loans, listed);
+    PyObject *result = loans.failed ? NULL : watch_path(&data, settings, penalties, count, callback);
+    sto_py_repay(&loans);
+    return result;
+}
+
 static PyObject *doubles(PyObject *owner, const double *values, int64_t count) {
     return sto_py_view(owner, values, count * (int64_t)sizeof *values);
 }
@@ -93,6 +144,7 @@ static PyObject *new_model(PyObject *Py_UNUSED(module), PyObject *arguments) {
 
 PyMethodDef sto_py_linear_methods[] = {
     {"fit", fit, METH_VARARGS, NULL},
+    {"fit_path", fit_path, METH_VARARGS, NULL},
     {"describe", describe, METH_O, NULL},
     {"model_settings", model_settings, METH_O, NULL},
     {"new_model", new_model, METH_VARARGS, NULL},

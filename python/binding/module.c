@@ -15,6 +15,11 @@ PyObject *sto_py_raise(const sto_error *error) {
     return PyErr_Occurred() ? NULL : PyErr_Format(exception_for(error->status), "%s", error->message);
 }
 
+sto_status sto_py_out_of_memory(sto_error *error) {
+    *error = (sto_error){.status = STO_ERROR_MEMORY, .message = "out of memory"};
+    return error->status;
+}
+
 void sto_py_append(PyObject **list, PyObject *item) {
     if (!item || PyList_Append(*list, item) < 0) Py_CLEAR(*list);
     Py_XDECREF(item);

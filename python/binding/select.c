@@ -43,10 +43,7 @@ static sto_status run_plan(const sto_data *data, const sto_settings *settings, c
                            sto_model **model, sto_error *error) {
     if (!asked->rows) return sto_tune(data, settings, asked->penalties, asked->penalty_count, curve, model, error);
     sto_split *splits = calloc((size_t)asked->folds, sizeof *splits);
-    if (!splits) {
-        *error = (sto_error){.status = STO_ERROR_MEMORY, .message = "out of memory"};
-        return error->status;
-    }
+    if (!splits) return sto_py_out_of_memory(error);
     const int64_t *rows = asked->rows;
     for (int64_t run = 0; run < 2 * asked->folds; rows += asked->run_sizes[run++]) {
         sto_data *part = run % 2 ? &splits[run / 2].held_out : &splits[run / 2].training;

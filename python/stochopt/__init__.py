@@ -8,6 +8,7 @@ from stochopt._linear import LinearClassifier, LinearRegressor
 from stochopt._minimize import measure_regret, minimize
 from stochopt._online import Regret
 from stochopt._optimizer import Optimizer
+from stochopt._path import fit_path
 from stochopt._read import load_svmlight, load_table
 from stochopt._store import load
 from stochopt._table import Table
@@ -31,6 +32,7 @@ __all__ = [
     "Table",
     "__version__",
     "compare",
+    "fit_path",
     "load",
     "load_svmlight",
     "load_table",

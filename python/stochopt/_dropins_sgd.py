@@ -42,9 +42,9 @@ class _SGD(Estimator):
         share = L1_SHARES[self.penalty] if self.penalty in L1_SHARES else in_range("l1_ratio", self.l1_ratio, 0, 1)
         return mix(in_range("alpha", self.alpha, 0) * rows_per_weight, share)
 
-    def _warn_if_short(self, record: Record) -> None:
+    def _warn_if_short(self, record: Record, stacklevel: int) -> None:
         if self.tol is not None:  # None asks for no more than max_iter epochs
-            super()._warn_if_short(record)
+            super()._warn_if_short(record, stacklevel + 1)
 
 
 @dataclass(eq=False, repr=False)

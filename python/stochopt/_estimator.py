@@ -73,20 +73,21 @@ class Estimator(BaseEstimator):  # type: ignore[misc]
             validate_data(self, x, y=(), skip_check_array=True, ensure_2d=False)
             self._target_names = tuple(getattr(y, "columns", [getattr(y, "name", None)]))
 
-    def _finish_fit(self, x: Any, y: Any, model: Model) -> Self:
+    def _finish_fit(self, x: Any, y: Any, model: Model, depth: int = 2) -> Self:
+        """Take up a fit's result. `depth` counts the calls between the user's code and this one."""
         self._keep_names(x, y)
         self._adopt(model, x)
-        self._warn_if_short(model.record)
+        self._warn_if_short(model.record, depth + 3)
         return self
 
-    def _warn_if_short(self, record: Record) -> None:
+    def _warn_if_short(self, record: Record, stacklevel: int) -> None:
         if record.stop == "epoch_limit":
             message = f"stopped after {record.epochs} epochs with a gap of {record.gap:.2e}, short of tol"
         elif record.stop == "no_finite_optimum":
             message = "found no finite optimum: the data is separable, so add a penalty"
         else:
             return
-        warnings.warn(f"{type(self).__name__} {message}", ConvergenceWarning, stacklevel=5)
+        warnings.warn(f"{type(self).__name__} {message}", ConvergenceWarning, stacklevel=stacklevel)
 
     def _is_current(self) -> bool:
         state = vars(self)

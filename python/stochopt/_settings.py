@@ -82,6 +82,11 @@ def parameters_of(settings: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def is_count(value: Any) -> bool:
+    """Tell a count, or None for its default, from the list or object that may stand in its place."""
+    return value is None or isinstance(value, numbers.Integral)
+
+
 def thread_count(n_jobs: Any) -> int:
     """Read n_jobs as joblib does, but None means every core, which to the library is 0."""
     if n_jobs is None:

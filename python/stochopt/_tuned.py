@@ -1,6 +1,5 @@
 """Estimators that choose their penalty by cross-validation."""
 
-import numbers
 import re
 import warnings
 from collections.abc import Mapping
@@ -11,10 +10,11 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from stochopt import _core
-from stochopt._input import Array, Data, Labels, as_floats, naming_arguments
+from stochopt._input import Array, Data, Labels, naming_arguments
 from stochopt._linear import ClassifierSettings, RegressorSettings
 from stochopt._model import Model, print_progress
-from stochopt._settings import Scope, new_settings
+from stochopt._path import listed_penalties
+from stochopt._settings import Scope, is_count, new_settings
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -26,10 +26,10 @@ class _Search:
     _not_reported: ClassVar[tuple[str, ...]]
 
     def _tune(self, data: Data, parameters: Mapping[str, Any], groups: Any, verbose: int) -> Model:
-        counts = {name: getattr(self, name) for name in ("cv", "penalties") if _is_count(getattr(self, name))}
+        counts = {name: getattr(self, name) for name in ("cv", "penalties") if is_count(getattr(self, name))}
         settings = new_settings({"l1_ratio": self.l1_ratio, **counts, **parameters}, Scope.FIT | Scope.TUNE)
         report = print_progress if verbose else None
-        penalties, folds = self._penalties(), self._folds(data, groups)
+        penalties, folds = listed_penalties(self.penalties, self.l1_ratio), self._folds(data, groups)
         with naming_arguments:
             handle, history, points, best = _core.tune(data, settings, penalties, folds, report)
         self.cv_results_ = {
@@ -41,18 +41,10 @@ class _Search:
             warnings.warn(message, ConvergenceWarning, stacklevel=5)
         return Model(handle, history)
 
-    def _penalties(self) -> tuple[Array | None, int]:
-        if _is_count(self.penalties):
-            return None, 0
-        strengths = as_floats(self.penalties, "penalties")
-        if strengths.ndim != 1 or not strengths.size or not (np.isfinite(strengths) & (strengths >= 0)).all():
-            raise ValueError("penalties must be a count, or a list of strengths that are finite and at least 0")
-        return np.outer(np.sort(strengths)[::-1], [1 - self.l1_ratio, self.l1_ratio]), len(strengths)
-
     def _folds(self, data: Data, groups: Any) -> tuple[Array | None, Array | None, int]:
         if groups is not None and not hasattr(self.cv, "split"):
             raise ValueError("groups needs a splitter as cv, such as GroupKFold()")
-        if _is_count(self.cv):
+        if is_count(self.cv):
             if data.x.rows == 1:
                 raise ValueError("X has only one sample, which cannot be divided into folds")
             return None, None, 0
@@ -66,10 +58,6 @@ class _Search:
         if not runs or not all(map(len, runs)):
             raise ValueError("cv must give at least one fold, each with training rows and held-out rows")
         return np.concatenate(runs), np.array([len(run) for run in runs], np.int64), len(runs) // 2
-
-
-def _is_count(value: Any) -> bool:
-    return value is None or isinstance(value, numbers.Integral)
 
 
 def _row_numbers(rows: Any, count: int) -> Array:

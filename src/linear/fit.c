@@ -254,5 +254,12 @@ sto_status sto_fit_path(const sto_data *data, const sto_settings *settings, cons
                         "penalty %lld has l2 = %g and l1 = %g, but both must be finite and at least 0", (long long)p,
                         penalties[p].l2, penalties[p].l1);
     }
-    return fit(data, settings, penalties, count, models, error);
+    STO_TRY(fit(data, settings, penalties, count, models, error));
+    for (int64_t p = 0; p < count && models[p]; p++) {
+        sto_settings *own = models[p]->settings; /* so that a refit with them solves the same problem */
+        own->l2 = penalties[p].l2;
+        own->l1 = penalties[p].l1;
+        own->given.l2 = own->given.l1 = true;
+    }
+    return STO_OK;
 }
