@@ -2,7 +2,12 @@
 #
 #   make             the libraries and the command, in build/release
 #   make demo        train on demo/penguins.csv
-#   make test        lint, then the C tests under ASan and UBSan, then the tests of the command and of Python
+#   make test        lint, then the C tests under ASan and UBSan, then those of the command, Python and the manual
+#   make install     put the command, libraries, header and man pages under PREFIX, by default /usr/local
+#   make deb         the same as a Debian package, in dist/
+#   make dist        the source package and a wheel, in dist/
+#   make test-clang  the C tests, built with clang
+#   make test-arm    the C tests, built for aarch64 and run under qemu
 #   make test-torch  the tests that need PyTorch, which is too large to install for every run
 #   make lint        clang-format, clang-tidy, ruff and mypy
 #   make bench       every benchmark, or those in BENCHMARKS
@@ -10,20 +15,26 @@
 
 BUILD_PACKAGES := gcc libc6-dev cmake ninja-build pkgconf libopenblas-pthread-dev libjansson-dev \
                   zlib1g-dev libbz2-dev liblzma-dev libzstd-dev
-TEST_PACKAGES := clang-format clang-tidy libcmocka-dev python3-dev python3-venv git zstd gnuplot-nox locales-all
+TEST_PACKAGES := g++ mandoc clang-format clang-tidy libcmocka-dev python3-dev python3-venv git zstd gnuplot-nox locales-all
 BENCH_PACKAGES := g++ gnuplot-nox python3-dev python3-venv liblinear-tools dataset-fashion-mnist time
+ARM_LIBRARIES := libopenblas-pthread-dev libopenblas0-pthread libgfortran5 libcmocka-dev libcmocka0 \
+                 libjansson-dev libjansson4 zlib1g-dev zlib1g libbz2-dev libbz2-1.0 liblzma-dev liblzma5 \
+                 libzstd-dev libzstd1
 
+PREFIX := /usr/local
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 VENV := build/venv
 C_FILES = $(shell find $(wildcard bench cli examples include python src tests) -name '*.[ch]')
 TIDY := xargs -P $(JOBS) -n 4 clang-tidy --quiet --extra-arg=-fno-caret-diagnostics -p
+CTEST := ctest --parallel $(JOBS) --output-on-failure --no-tests=error --test-dir
 # A benchmark is a script in bench/ that runs as a program.
 BENCHMARKS = $(shell grep -l __main__ bench/*.py)
 
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 export PYTHONDONTWRITEBYTECODE := 1
 
-.PHONY: all demo test lint bench pictures test-torch clean checked-tree binding-tree package build-packages test-packages bench-packages
+.PHONY: all demo install deb dist test test-clang test-arm test-torch lint bench pictures clean
+.PHONY: checked-tree binding-tree package build-packages test-packages dist-packages bench-packages
 .NOTPARALLEL:
 
 all: build-packages
@@ -33,11 +44,45 @@ all: build-packages
 demo: all
 	build/release/stochopt train demo/penguins.csv --label species --holdout 0.2 -o build/penguins.model
 
+install: all
+	cmake --install build/release --prefix $(PREFIX)
+	@if [ -z "$(DESTDIR)" ] && [ -w /etc/ld.so.cache ]; then /sbin/ldconfig; fi
+
+deb: all
+	@scripts/install-packages dpkg-dev file
+	cd build/release && cpack
+	mkdir -p dist && mv build/release/*.deb dist
+
+# The wheel is built from the source package, which shows that nothing is missing from that.
+dist: export PATH := $(CURDIR)/$(VENV)/bin:$(PATH)
+dist: dist-packages $(VENV)/dist.installed
+	rm -rf build/dist
+	$(VENV)/bin/python -m build --outdir build/dist
+	$(VENV)/bin/auditwheel repair --wheel-dir dist build/dist/*.whl
+	mv build/dist/*.tar.gz dist
+
 test: export STOCHOPT_COMMAND := $(CURDIR)/build/checked/stochopt
 test: lint package
 	cmake --build build/checked
-	ctest --test-dir build/checked --parallel $(JOBS) --output-on-failure --no-tests=error
-	$(VENV)/bin/pytest --numprocesses $(JOBS) tests/cli tests/python tests/reference
+	$(CTEST) build/checked
+	$(VENV)/bin/pytest --numprocesses $(JOBS) tests
+
+test-clang: build-packages
+	@scripts/install-packages clang libcmocka-dev locales-all
+	cmake -S . -B build/clang -G Ninja --log-level=WARNING -DSTOCHOPT_TESTS=ON -DSTOCHOPT_WERROR=ON -DCMAKE_C_COMPILER=clang
+	cmake --build build/clang
+	$(CTEST) build/clang
+
+test-arm: build-packages build/arm-root/unpacked
+	@scripts/install-packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user locales-all
+	cmake -S . -B build/arm -G Ninja --log-level=WARNING -DSTOCHOPT_TESTS=ON -DSTOCHOPT_WERROR=ON \
+	    -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake
+	cmake --build build/arm
+	$(CTEST) build/arm
+
+build/arm-root/unpacked:
+	scripts/unpack-packages arm64 $(@D) $(ARM_LIBRARIES)
+	@touch $@
 
 test-torch: build-packages test-packages $(VENV)/test.installed $(VENV)/torch.installed package
 	$(VENV)/bin/pytest tests/python/test_torch.py
@@ -92,5 +137,7 @@ build-packages:
 	@scripts/install-packages $(BUILD_PACKAGES)
 test-packages:
 	@scripts/install-packages $(TEST_PACKAGES)
+dist-packages:
+	@scripts/install-packages gcc libc6-dev python3-dev python3-venv
 bench-packages:
 	@scripts/install-packages $(BENCH_PACKAGES)

@@ -26,6 +26,8 @@ void print_overview(const command *const *commands, FILE *stream) {
     }
     fputs("\nDATA is CSV, TSV, LIBSVM or Vowpal Wabbit text, plain or compressed, or a cache;\n"
           "- is standard input.\n"
+          "The exit status is 0 on success, 1 on failure, 2 on wrong usage,\n"
+          "and 3 if a model was saved short of its tolerance.\n"
           "See 'stochopt COMMAND --help' for options, and 'stochopt --version'.\n",
           stream);
 }

@@ -10,7 +10,8 @@ function(add_public_library target kind file_name)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${file_name} LINKER_LANGUAGE C
                                              ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
                                              LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/include)
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_link_libraries(${target} PUBLIC Threads::Threads m)
 endfunction()
 
@@ -20,14 +21,14 @@ if(STOCHOPT_PYTHON)
   return()
 endif()
 
-add_public_library(stochopt SHARED stochopt ${all_objects})
-set_target_properties(stochopt PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+add_public_library(stochopt_shared SHARED stochopt ${all_objects})
+set_target_properties(stochopt_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
 # sto_optimizer and sto_minimize alone, with no BLAS.
 add_public_library(stochopt_optim STATIC stochopt_optim ${base_objects} ${optim_objects})
 
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(OpenBLAS REQUIRED IMPORTED_TARGET GLOBAL openblas)
+pkg_check_modules(OpenBLAS REQUIRED openblas)
 target_compile_definitions(sto_linear PRIVATE STO_LINKED_OPENBLAS)
-target_link_libraries(stochopt PRIVATE PkgConfig::OpenBLAS)
-target_link_libraries(stochopt_static PRIVATE PkgConfig::OpenBLAS)
+target_link_libraries(stochopt_shared PRIVATE ${OpenBLAS_LINK_LIBRARIES})
+target_link_libraries(stochopt_static PRIVATE ${OpenBLAS_LINK_LIBRARIES})

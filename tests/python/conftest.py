@@ -1,6 +1,5 @@
 import os
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,14 +11,6 @@ def rows():
     rng = np.random.default_rng(0)
     x = rng.standard_normal((200, 5))
     return x, x @ [1, -1, 0.5, 0.25, 0] + 0.7 + rng.standard_normal(200)
-
-
-@pytest.fixture
-def data():
-    """The folder of public data sets."""
-    if "STOCHOPT_TEST_DATA" not in os.environ:
-        pytest.skip("STOCHOPT_TEST_DATA is not set")
-    return Path(os.environ["STOCHOPT_TEST_DATA"])
 
 
 @pytest.fixture

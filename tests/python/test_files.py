@@ -56,8 +56,9 @@ def test_svmlight_matches_scikit_learn(text, options):
 
 
 @pytest.mark.parametrize("name", ["a9a", "cpusmall"])
-def test_svmlight_on_public_files(data, name):
-    assert_same_rows(load_svmlight(data / "libsvm" / name), load_svmlight_file(data / "libsvm" / name))
+def test_svmlight_on_public_files(public_data, name):
+    path = public_data / "libsvm" / name
+    assert_same_rows(load_svmlight(path), load_svmlight_file(path))
 
 
 @pytest.mark.parametrize("suffix", COMPRESSORS)
@@ -267,6 +268,6 @@ def test_the_command_scores_with_a_model_from_here(command, frame, tmp_path):
     assert scores["accuracy"] == pytest.approx(model.score(x, frame.sold))
 
 
-def test_adult_reaches_its_published_optimum(data):
-    model = LinearClassifier().fit(load_table(data / "tables/adult.csv", label="target"))
+def test_adult_reaches_its_published_optimum(public_data):
+    model = LinearClassifier().fit(load_table(public_data / "tables/adult.csv", label="target"))
     assert model.objective_ == pytest.approx(0.3166259822, rel=1e-4)
