@@ -15,7 +15,7 @@
 
 BUILD_PACKAGES := gcc libc6-dev cmake ninja-build pkgconf libopenblas-pthread-dev libjansson-dev \
                   zlib1g-dev libbz2-dev liblzma-dev libzstd-dev
-TEST_PACKAGES := g++ mandoc clang-format clang-tidy libcmocka-dev python3-dev python3-venv git zstd gnuplot-nox locales-all
+TEST_PACKAGES := g++ mandoc liblinear-tools clang-format clang-tidy libcmocka-dev python3-dev python3-venv git zstd gnuplot-nox locales-all
 BENCH_PACKAGES := g++ gnuplot-nox python3-dev python3-venv liblinear-tools dataset-fashion-mnist time
 ARM_LIBRARIES := libopenblas-pthread-dev libopenblas0-pthread libgfortran5 libcmocka-dev libcmocka0 \
                  libjansson-dev libjansson4 zlib1g-dev zlib1g libbz2-dev libbz2-1.0 liblzma-dev liblzma5 \

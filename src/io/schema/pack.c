@@ -1,4 +1,4 @@
-/* A schema as one section of a model file. docs/data.md gives the layout. */
+/* A schema as one section of a model file. docs/stored-files.md gives the layout. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>

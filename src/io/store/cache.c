@@ -1,4 +1,4 @@
-/* A data set as a file that is used in place. docs/large-data.md gives the layout. */
+/* A data set as a file that is used in place. docs/stored-files.md gives the layout. */
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>

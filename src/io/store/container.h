@@ -1,4 +1,4 @@
-/* The frame of every stored file: a kind, a version, and tagged sections with checksums. See docs/model-file.md. */
+/* The frame of every stored file: a kind, a version, and tagged sections with checksums: docs/stored-files.md. */
 #ifndef STO_IO_STORE_CONTAINER_H
 #define STO_IO_STORE_CONTAINER_H
 

@@ -1,4 +1,4 @@
-/* What a model file holds. docs/model-file.md gives the layout. */
+/* What a model file holds. docs/stored-files.md gives the layout. */
 #include <stdlib.h>
 #include <string.h>
 

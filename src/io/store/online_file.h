@@ -1,4 +1,4 @@
-/* A checkpoint: a model file with two more sections, which a reader of models passes over. See docs/online.md. */
+/* A checkpoint: a model file with two more sections, which a reader of models skips. See docs/stored-files.md. */
 #ifndef STO_IO_STORE_ONLINE_FILE_H
 #define STO_IO_STORE_ONLINE_FILE_H
 

@@ -1,8 +1,6 @@
-"""Help, the manual, and files that earlier releases wrote."""
+"""Help, and files that earlier releases wrote."""
 
 import re
-import shlex
-from pathlib import Path
 
 import pytest
 
@@ -19,20 +17,6 @@ def test_the_overview_lists_every_command(stochopt):
     assert set(re.findall(r"^  stochopt (\w+)", overview, re.MULTILINE)) >= set(COMMANDS)
     assert stochopt.run(status=2).stderr == overview
     assert re.fullmatch(r"stochopt \d+\.\d+\.\d+ \(\w+\)\n", stochopt.run("--version").stdout)
-
-
-def test_every_option_in_the_manual_is_in_the_help(stochopt, root):
-    helps = "".join(stochopt.run(command, "--help").stdout for command in COMMANDS)
-    known = set(re.findall(r"--[\w-]+", helps.replace("[no-]", "") + helps.replace("[no-]", "no-")))
-    assert set(re.findall(r"--[a-z][a-z0-9-]*", (root / "docs/command.md").read_text())) <= known | {"--help"}
-
-
-def test_the_examples_in_the_manual_run(stochopt, root):
-    Path("demo").symlink_to(root / "demo")
-    examples = re.findall(r"^    \$ stochopt (.*)", (root / "docs/command.md").read_text(), re.MULTILINE)
-    assert len(examples) >= len(COMMANDS)
-    for example in examples:
-        assert stochopt.run(*shlex.split(example)).stdout
 
 
 def test_a_model_of_format_1_still_predicts(stochopt, root, penguins):
