@@ -41,7 +41,7 @@ typedef struct sto_error {
     sto_status status;
     char message[512]; /* one line that names the bad value */
     int64_t row;       /* if one row of a sto_data is at fault, its number from 0; otherwise -1 */
-    int cause;         /* where the message goes on after its "row 7: ", or 0 */
+    int cause;         /* where the message goes on after its "row 7: " or "worker 2: ", or 0 */
 } sto_error;
 
 /* The version of the library that is linked, and the instruction set that its kernels will use. */
@@ -345,6 +345,24 @@ typedef struct sto_blas {
 
 /* Replaces the BLAS that the library was linked with. The table is borrowed. */
 STO_API void sto_settings_set_blas(sto_settings *settings, const sto_blas *blas);
+
+/* ---- Several workers, each with some of the rows ---- */
+
+/* Every worker calls each callback at the same point, on the caller's thread. They return 0, or anything else to fail
+ * the call on that worker. */
+typedef struct sto_team {
+    int64_t rank, size; /* this worker's number from 0, and how many there are */
+    /* Replaces each value by its sum over the workers, with the same bits on all of them. */
+    int (*sum)(double *values, int64_t count, void *user);
+    /* Fills `all` with each worker's `own` bytes, in the order of their ranks. `sizes` says how many each has. */
+    int (*gather)(const void *own, const int64_t *sizes, void *all, void *user);
+    void *user;
+} sto_team;
+
+/* With a team, which is borrowed, every worker calls sto_fit, sto_fit_path or sto_fit_constant with the same settings
+ * and its own rows, if any, and gets the model of all the rows. A cancellation or a failure on one ends the call on
+ * all; the others' message then begins "worker 2: ". The loss must be smooth, and the solver auto. NULL clears it. */
+STO_API void sto_settings_set_team(sto_settings *settings, const sto_team *team);
 
 /* ---- Predicting ---- */
 

@@ -265,3 +265,5 @@ void sto_settings_set_progress(sto_settings *settings, sto_progress_fn callback,
 void sto_settings_set_start(sto_settings *settings, const sto_model *model) { settings->start = model; }
 
 void sto_settings_set_blas(sto_settings *settings, const sto_blas *blas) { settings->blas = blas; }
+
+void sto_settings_set_team(sto_settings *settings, const sto_team *team) { settings->team = team; }

@@ -59,6 +59,7 @@ struct sto_settings { /* NOLINT(clang-analyzer-optin.performance.Padding): in th
     void *projection_user;
     const sto_model *start;
     const sto_blas *blas;
+    const sto_team *team;
 };
 
 /* Returns `settings`, or the defaults for NULL. */

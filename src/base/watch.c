@@ -20,6 +20,7 @@ void sto_watch_start(sto_watch *watch, const sto_settings *settings) {
     watch->started = watch->last_call = sto_now();
     watch->latest = (sto_progress){.objective = NAN, .gap = NAN, .parts = 1};
     atomic_init(&watch->cancelled, false);
+    watch->wants_to_cancel = watch->cancels_at_roll_call = false;
 }
 
 double sto_watch_seconds(const sto_watch *watch) { return sto_now() - watch->started; }
@@ -28,7 +29,8 @@ static bool may_call(const sto_watch *watch) { return watch->callback && pthread
 
 static void call(sto_watch *watch, sto_progress progress) {
     progress.seconds = sto_watch_seconds(watch);
-    if (watch->callback(&progress, watch->user)) atomic_store(&watch->cancelled, true);
+    watch->wants_to_cancel |= watch->callback(&progress, watch->user);
+    if (watch->wants_to_cancel && !watch->cancels_at_roll_call) atomic_store(&watch->cancelled, true);
     watch->last_call = sto_now();
 }
 

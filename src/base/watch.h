@@ -14,6 +14,7 @@ typedef struct sto_watch {
     double started, last_call;
     sto_progress latest;
     atomic_bool cancelled;
+    bool wants_to_cancel, cancels_at_roll_call; /* the workers of a team must all stop at one point */
 } sto_watch;
 
 /* Seconds on a clock that never goes back. */

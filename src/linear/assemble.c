@@ -60,7 +60,7 @@ sto_status sto_blank_model(const sto_training *training, sto_penalty penalty, st
                                  .class_values = training->classes.values,
                                  .penalty = penalty,
                                  .step = NAN,
-                                 .rows = training->data->subset ? training->data->subset_size : training->data->x.rows};
+                                 .rows = training->given_rows};
     STO_TRY(sto_model_new(&info, training->problem.settings, model, error));
     for (int64_t o = 0; o < training->outputs; o++) {
         if (training->sources[o].part >= 0) continue;

@@ -14,6 +14,10 @@ static void balance_signs(const sto_problem *problem, double *a) {
         rising += problem->share[i] * sto_max(a[i], 0);
         falling += problem->share[i] * sto_max(-a[i], 0);
     }
+    if (problem->link) {
+        rising = sto_link_total(problem->link, (double)rising);
+        falling = sto_link_total(problem->link, (double)falling);
+    }
     const double up = rising > falling ? (double)(falling / rising) : 1;
     const double down = falling > rising ? (double)(rising / falling) : 1;
     for (int64_t i = 0; i < problem->rows.count; i++) a[i] *= a[i] > 0 ? up : down;
@@ -38,6 +42,8 @@ static void balance_classes(const sto_problem *problem, double *a, double *exces
         weight[(int64_t)problem->y[i]] += problem->share[i];
         for (int64_t k = 0; k < classes; k++) excess[k] += problem->share[i] * a[i * classes + k];
     }
+    sto_link_sum(problem->link, excess, classes);
+    sto_link_sum(problem->link, weight, classes);
     double mix = 0;
     for (int64_t k = 0; k < classes; k++) mix = sto_max(mix, excess[k] / (weight[k] + fmax(excess[k], 0)));
     for (int64_t i = 0; i < problem->rows.count; i++, a += classes) {
@@ -185,5 +191,5 @@ double sto_duality_gap(const sto_problem *problem, const sto_offer *offer, sto_d
                                                      : unconstrained_mismatch(&job, offer->objective, room);
     if (isinf(gap) || (dual.at_scores && job.scale == 1)) return gap;
     const int parts = sto_pool_parts(problem->pool, (double)sto_score_count(problem), ROWS_PER_THREAD);
-    return gap + sto_pool_sum(problem->pool, parts, rows_mismatch, &job);
+    return gap + sto_link_total(problem->link, sto_pool_sum(problem->pool, parts, rows_mismatch, &job));
 }

@@ -2,10 +2,15 @@
 
 #include "linear/newton/working_set.h"
 
+/* One worker alone can factor a matrix over the rows in place of the features. */
+static double matrix_side(const sto_problem *problem, double features) {
+    return problem->link ? features : sto_min((double)problem->all_rows, features);
+}
+
 bool sto_is_small(const sto_problem *problem) {
-    const double rows = (double)problem->rows.count, features = (double)problem->features;
+    const double rows = (double)problem->all_rows, features = (double)problem->features;
     const double crowd = sto_max(1, sto_square((double)problem->outputs / 10)); /* softmax works on pairs of classes */
-    return rows * features * sto_min(rows, features) * crowd <= 1e6;
+    return rows * features * matrix_side(problem, features) * crowd <= 1e6;
 }
 
 static double used_columns(const sto_problem *problem) {
@@ -15,14 +20,14 @@ static double used_columns(const sto_problem *problem) {
 }
 
 static bool is_mostly_full(const sto_problem *problem, double used) {
-    return (double)problem->entries > 0.2 * (double)problem->rows.count * used;
+    return (double)problem->all_entries > 0.2 * (double)problem->all_rows * used;
 }
 
 /* In rough nanoseconds. Newton's method builds one Hessian for least squares, and otherwise several. */
 double sto_epochs_worth_trying(const sto_problem *problem) {
-    const double rows = (double)problem->rows.count, used = used_columns(problem), outputs = (double)problem->outputs;
+    const double rows = (double)problem->all_rows, used = used_columns(problem), outputs = (double)problem->outputs;
     if (!is_mostly_full(problem, used)) return INFINITY;
-    const double side = sto_min(rows, used), unknowns = side * outputs;
+    const double side = matrix_side(problem, used), unknowns = side * outputs;
     const double factoring = unknowns <= STO_MOST_UNKNOWNS ? pow(unknowns, 3) / 90 : outputs * pow(side, 3) / 90;
     const double gram = outputs * sto_min(rows, 8 * used) * used * used / 40;
     const double builds = sto_loss_has_kink(&problem->loss) ? 20
@@ -30,8 +35,8 @@ double sto_epochs_worth_trying(const sto_problem *problem) {
                           : outputs > 1                     ? 3
                                                             : 6;
     const double newton =
-        used > 1.5 * rows ? rows * rows * used / 15 + builds * factoring : builds * (gram + factoring);
-    return newton / ((double)problem->entries * (1 + 0.4 * outputs) + 50 * rows * outputs) / 2;
+        used > 1.5 * side ? rows * rows * used / 15 + builds * factoring : builds * (gram + factoring);
+    return newton / ((double)problem->all_entries * (1 + 0.4 * outputs) + 50 * rows * outputs) / 2;
 }
 
 /* Dual ascent needs a penalty on nearly every column, and float32 steps. It crawls on a large column that nearly
@@ -51,13 +56,13 @@ static bool can_ascend(const sto_problem *problem) {
 /* Dual ascent takes a dozen passes on sparse data, at any number of features, and more on dense. Newton's method takes
  * fewer and is unmoved by scale or correlation, but must factor a matrix. */
 static bool suits_dual_ascent(const sto_problem *problem) {
-    if (sto_is_small(problem) || !can_ascend(problem)) return false;
+    if (problem->link || sto_is_small(problem) || !can_ascend(problem)) return false;
     const double used = used_columns(problem), outputs = (double)problem->outputs;
     if (is_mostly_full(problem, used)) {
         return problem->penalties.l1 == 0 && isinf(problem->raw_above) && sto_epochs_worth_trying(problem) > 20;
     }
-    const double unknowns = sto_min(used, (double)problem->rows.count) * outputs;
-    return pow(unknowns, 3) > 5e7 + 300 * (double)problem->entries * outputs;
+    const double unknowns = matrix_side(problem, used) * outputs;
+    return pow(unknowns, 3) > 5e7 + 300 * (double)problem->all_entries * outputs;
 }
 
 sto_solver_maker sto_choose_solver(const sto_problem *problem, sto_solver_id asked_for) {
@@ -78,12 +83,13 @@ void sto_first_weights(const sto_problem *problem, const double *start, double *
 }
 
 static double mean_offset(const sto_problem *problem, bool exponentiated) {
-    if (!problem->offsets) return exponentiated;
+    if (!sto_link_any(problem->link, problem->offsets != NULL)) return exponentiated;
     double mean = 0;
     for (int64_t i = 0; i < problem->rows.count; i++) {
-        mean += problem->share[i] * (exponentiated ? sto_exp(problem->offsets[i]) : problem->offsets[i]);
+        const double offset = problem->offsets ? problem->offsets[i] : 0;
+        mean += problem->share[i] * (exponentiated ? sto_exp(offset) : offset);
     }
-    return mean;
+    return sto_link_total(problem->link, mean);
 }
 
 static double guess_intercept(const sto_problem *problem) {
@@ -101,6 +107,7 @@ void sto_guess_intercepts(const sto_problem *problem, double *weights) {
         return;
     }
     for (int64_t i = 0; i < problem->rows.count; i++) intercepts[(int64_t)problem->y[i]] += problem->share[i];
+    sto_link_sum(problem->link, intercepts, problem->outputs);
     for (int64_t k = 0; k < problem->outputs; k++) intercepts[k] = log(intercepts[k]);
 }
 

@@ -1,6 +1,7 @@
 #include "linear/columns.h"
 
 #include "base/error.h"
+#include "linear/team/pooling.h"
 
 enum { SAMPLED_ROWS = 64, ENTRIES_PER_CHECK = 1 << 20, WORK_PER_THREAD = 100000 };
 
@@ -13,6 +14,7 @@ typedef struct survey {
     const sto_problem *problem;
     sto_column *columns;
     int64_t entries; /* about how many there are */
+    double share;    /* of these rows among all the workers' */
     int count;
     part *parts;
 } survey;
@@ -64,14 +66,18 @@ static void merge_part(void *context, int index, int count) {
             total.sum += job->parts[p].moments[j].sum;
             total.squares += job->parts[p].moments[j].squares;
         }
+        total = (sto_moments){total.shift, total.mass / job->share, total.sum / job->share, total.squares / job->share};
         job->columns[j] = column_of(total, sto_is_dense(job->problem->rows.format));
     }
 }
 
 static sto_status scan(const sto_problem *problem, sto_column *columns, sto_scan *found, sto_error *error) {
     const sto_rows *rows = &problem->rows;
+    *found = (sto_scan){0};
+    if (rows->count == 0) return STO_OK;
     const int64_t per_row = sto_is_dense(rows->format) ? problem->features : rows->x.entries / rows->x.rows + 1;
-    survey job = {.problem = problem, .columns = columns, .entries = per_row * rows->count};
+    survey job = {
+        .problem = problem, .columns = columns, .entries = per_row * rows->count, .share = problem->own_share};
     job.count = sto_pool_parts(problem->pool, (double)job.entries, (double)(WORK_PER_THREAD + 4 * problem->features));
 
     sto_arena scratch = {0};
@@ -95,6 +101,7 @@ static sto_status check_sizes(const sto_problem *problem, sto_error *error) {
     for (int64_t j = 0; j < problem->features; j++) {
         if (sto_mean_square(problem->columns[j]) < 1e200) continue;
         STO_TRY(sto_rows_find_fault(&problem->rows, error));
+        STO_TRY(sto_link_check(problem->link, error));
         return STO_FAIL(error, STO_ERROR_LIMIT, "column %lld has values beyond ±1e100", (long long)j);
     }
     return STO_OK;
@@ -118,6 +125,7 @@ static sto_status find_usual_squares(sto_problem *problem, sto_arena *arena, sto
             largest[j] = sto_max(largest[j], square);
         }
     }
+    sto_link_adopt(problem->link, second, problem->features);
     problem->usual_squares = second;
     return STO_OK;
 }
@@ -135,6 +143,8 @@ sto_status sto_measure_columns(sto_problem *problem, sto_arena *arena, sto_error
         STO_TRY(scan(problem, columns, &found, error));
     }
     problem->entries = found.entries;
+    problem->all_entries = (int64_t)sto_link_total(problem->link, (double)found.entries);
+    STO_TRY(sto_pool_columns(problem->link, problem->own_share, columns, problem->features, error));
     if (found.only_ones) sto_rows_imply_ones(&problem->rows);
     STO_TRY(check_sizes(problem, error));
     return find_usual_squares(problem, arena, error);

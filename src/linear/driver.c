@@ -163,7 +163,7 @@ static sto_status wind_up(sto_driver *self, sto_error *error) {
     sto_watch *watch = self->problem.watch, deaf = {0};
     sto_offer last = {.weights = self->offer.weights, .excess = NAN};
     sto_status status = STO_OK;
-    if ((double)self->problem.entries * (double)self->problem.outputs <= BRIEF_PASS) {
+    if ((double)self->problem.all_entries * (double)self->problem.outputs <= BRIEF_PASS) {
         self->problem.watch = &deaf;
         self->problem.raw_above = INFINITY;
         status = sto_judge_certify(&self->judge, NULL, &last, error);

@@ -31,6 +31,7 @@ static sto_status fill(sto_model *model, const sto_model_info *info, const sto_s
     model->settings->own_projection = NULL;
     sto_settings_set_start(model->settings, NULL);
     sto_settings_set_blas(model->settings, NULL);
+    sto_settings_set_team(model->settings, NULL);
 
     model->info = *info;
     model->info.loss = sto_choice_name("loss", settings->loss);

@@ -28,7 +28,7 @@ sto_passes *sto_passes_new(const sto_problem *problem, sto_arena *arena) {
     if (arena->failed) return NULL;
 
     *passes = (sto_passes){.problem = problem, .part_count = count, .parts = parts};
-    passes->block_rows = sto_imin(MOST_BLOCK_ROWS, (BLOCK_ENTRIES / (problem->entries / rows + 1) / 4 + 1) * 4);
+    passes->block_rows = sto_imin(MOST_BLOCK_ROWS, (BLOCK_ENTRIES / sto_entries_per_row(problem) / 4 + 1) * 4);
     if (outputs > 1 && sto_is_dense(problem->rows.format)) {
         passes->pitch = (problem->features + 8) / 8 * 8;
         passes->weights_by_output = STO_NEW(arena, double, passes->pitch *outputs);
@@ -138,6 +138,13 @@ static void gather_gradient(void *context, int index, int count) {
     }
 }
 
+static sto_loss_sums sum_over_team(const sto_problem *problem, sto_pass pass, sto_loss_sums own) {
+    double losses[] = {own.exact, own.smoothed};
+    if (pass.gradient) sto_link_sum(problem->link, pass.gradient, sto_weight_count(problem));
+    if (!pass.product_only) sto_link_sum(problem->link, losses, 2);
+    return sto_watch_cancelled(problem->watch) ? (sto_loss_sums){NAN, NAN} : (sto_loss_sums){losses[0], losses[1]};
+}
+
 sto_loss_sums sto_passes_run(sto_passes *passes, sto_pass pass) {
     const sto_problem *problem = passes->problem;
     passes->pass = pass;
@@ -158,7 +165,7 @@ sto_loss_sums sto_passes_run(sto_passes *passes, sto_pass pass) {
         total.exact += passes->parts[p].sums.exact;
         total.smoothed += passes->parts[p].sums.smoothed;
     }
-    return total;
+    return sum_over_team(problem, pass, total);
 }
 
 int64_t sto_passes_count(const sto_passes *passes) { return passes->count; }

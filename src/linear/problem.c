@@ -4,7 +4,7 @@ double sto_mean_label(const sto_problem *problem) {
     double mean = 0;
 #pragma omp simd reduction(+ : mean)
     for (int64_t i = 0; i < problem->rows.count; i++) mean += problem->share[i] * problem->y[i];
-    return mean;
+    return sto_link_total(problem->link, mean);
 }
 
 double sto_typical_curvature(const sto_problem *problem, double mean_loss) {

@@ -1,11 +1,14 @@
 /* One objective, as solvers see it:  Σ shareᵢ·loss(yᵢ, xᵢ·w + b + offsetᵢ) + Σ termⱼ(wⱼ).
  *
  * Weights are interleaved, w[j·outputs + k], and the intercepts come last, as feature number `features`. Arrays with
- * an entry per row go by position in `rows`. */
+ * an entry per row go by position in `rows`.
+ *
+ * In a team, `rows` and `entries` are this worker's, and may be none; the columns and the shares are those of all. A
+ * sum over the rows then goes through `link`, and a choice goes by `all_rows` and `all_entries`. */
 #ifndef STO_LINEAR_PROBLEM_H
 #define STO_LINEAR_PROBLEM_H
 
-#include "base/watch.h"
+#include "base/link.h"
 #include "linear/kernels.h"
 #include "linear/penalty.h"
 
@@ -16,12 +19,14 @@ typedef struct sto_column {
 } sto_column;
 
 typedef struct sto_problem {
-    sto_rows rows;               /* those of positive weight; sparse indices rise and are in range */
-    int64_t entries, features;   /* stored entries in those rows, and columns */
+    sto_rows rows;             /* those of positive weight; sparse indices rise and are in range */
+    int64_t entries, features; /* stored entries in those rows, and columns */
+    int64_t all_rows, all_entries;
     const sto_column *columns;   /* features + 1: the intercept is a column of ones */
     const double *usual_squares; /* if any column is large: for each, a squared entry that is not an outlier, or 0 */
     const double *share;         /* a row's weight over the total */
     double total_weight;
+    double own_share; /* this worker's part of that */
     bool equal_shares;
     const double *offsets; /* or NULL */
     const double *y;
@@ -36,6 +41,7 @@ typedef struct sto_problem {
     const sto_loss_kernels *loss_kernels;
     sto_pool *pool;
     sto_watch *watch;
+    sto_link *link; /* NULL without a team */
 } sto_problem;
 
 static inline int64_t sto_weight_count(const sto_problem *problem) {
@@ -43,6 +49,10 @@ static inline int64_t sto_weight_count(const sto_problem *problem) {
 }
 
 static inline int64_t sto_score_count(const sto_problem *problem) { return problem->rows.count * problem->outputs; }
+
+static inline int64_t sto_entries_per_row(const sto_problem *problem) {
+    return problem->all_entries / problem->all_rows + 1;
+}
 
 static inline double sto_mean_square(sto_column column) { return column.variance + column.mean * column.mean; }
 

@@ -39,6 +39,15 @@ static uint64_t mix_settings(uint64_t hash, const sto_settings *settings) {
     return hash;
 }
 
+uint64_t sto_hash_of_task(const sto_settings *settings) {
+    uint64_t hash = mix_numbers(mix_settings(0, settings), (double[]){settings->tol, (double)settings->epochs}, 2);
+    hash = mix_numbers(hash, settings->penalty_scales.values, settings->penalty_scales.count);
+    if (!settings->start) return hash;
+    const sto_model_info *start = &settings->start->info;
+    return mix_numbers(mix_numbers(hash, start->coef, start->outputs * start->features), start->intercept,
+                       start->outputs);
+}
+
 /* One entry stands for the row, which is enough to notice rows that have changed places. */
 static uint64_t mix_row(uint64_t hash, const sto_rows *rows, int64_t i) {
     const sto_row row = sto_row_at(rows->format, rows, i);

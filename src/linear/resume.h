@@ -13,6 +13,9 @@ typedef struct sto_stamp {
 
 sto_stamp sto_stamp_of(const sto_training *training);
 
+/* A hash of all that shapes a fit but its data. */
+uint64_t sto_hash_of_task(const sto_settings *settings);
+
 /* Opens the state of the starting model, if the settings ask to resume. Leaves `keeper->loading` false if there is
  * none, or it comes from another machine or release, so that the fit goes on from the weights alone. */
 sto_status sto_open_state(const sto_settings *settings, sto_stamp stamp, sto_keeper *keeper, sto_error *error);

@@ -25,7 +25,7 @@ static double root_mean_square(const sto_problem *problem, const double *slopes)
     for (int64_t i = 0; problem->outputs > 1 && i < problem->rows.count; i++) {
         sum += problem->share[i] * sto_square(slopes[i * problem->outputs + (int64_t)problem->y[i]]);
     }
-    return sqrt(sum);
+    return sqrt(sto_link_total(problem->link, sum));
 }
 
 static double rough_loss_noise(const sto_problem *problem, const double *weights, const double *slopes) {
@@ -55,7 +55,7 @@ static double loss_noise(const sto_problem *problem, const double *weights, cons
             if (slope > 1e-100) noise += 2 * problem->share[i] * slope * error; /* sto_exp never quite reaches 0 */
         }
     }
-    return noise;
+    return sto_link_total(problem->link, noise);
 }
 
 double sto_objective_noise(const sto_problem *problem, const double *weights, const double *scores,
@@ -83,4 +83,5 @@ void sto_gradient_noise(const sto_problem *problem, const double *slopes, double
             STO_BY_FORMAT(problem->rows.format, add_noise_as, problem, i, scale, noise + k);
         }
     }
+    sto_link_sum(problem->link, noise, sto_weight_count(problem));
 }

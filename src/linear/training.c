@@ -4,6 +4,7 @@
 #include "linear/columns.h"
 #include "linear/model.h"
 #include "linear/newton/repair.h"
+#include "linear/team/terms.h"
 
 static sto_status check_length(const char *name, sto_array array, int64_t features, sto_error *error) {
     if (array.count <= 1 || array.count == features) return STO_OK;
@@ -40,8 +41,8 @@ static sto_status drop_weightless_rows(sto_training *training, double *share, in
     return STO_OK;
 }
 
-/* Also marks, in `ranks`, the classes that have weight. */
-static sto_status weigh_rows(sto_training *training, const double *multipliers, sto_error *error) {
+/* Also sets `has_weight` to 1 for the classes that have. */
+static sto_status weigh_rows(sto_training *training, const double *multipliers, double *has_weight, sto_error *error) {
     const sto_data *data = training->data;
     sto_problem *problem = &training->problem;
     double *share = STO_NEW(&training->arena, double, training->used.count), total = 0, least = INFINITY, most = 0;
@@ -52,34 +53,45 @@ static sto_status weigh_rows(sto_training *training, const double *multipliers, 
         const int64_t label = multipliers ? sto_class_index(training->classes, data->y[row]) : 0;
         share[i] = (data->weights ? data->weights[row] : 1) * (multipliers ? multipliers[label] : 1);
         if (share[i] == 0) continue;
-        if (multipliers) training->ranks[label] = 1;
+        if (multipliers) has_weight[label] = 1;
         total += share[i];
         least = sto_min(least, share[i]);
         most = sto_max(most, share[i]);
         kept++;
     }
-    if (kept == 0) return STO_FAIL(error, STO_ERROR_DATA, "every row weight times its class weight is zero");
+    const double own = total;
+    total = sto_link_total(problem->link, own);
+    problem->all_rows = (int64_t)sto_link_total(problem->link, (double)kept);
+    STO_TRY(sto_link_status(problem->link, error));
+    if (problem->all_rows == 0)
+        return STO_FAIL(error, STO_ERROR_DATA, "every row weight times its class weight is zero");
     if (!isnormal(total)) return STO_FAIL(error, STO_ERROR_LIMIT, "the row weights add up to %g", total);
     if (kept < training->used.count) STO_TRY(drop_weightless_rows(training, share, kept, error));
     for (int64_t i = 0; i < kept; i++) share[i] /= total;
     problem->share = share;
     problem->total_weight = total;
+    problem->own_share = own / total;
     problem->equal_shares = least == most;
     return STO_OK;
 }
 
 static sto_status weigh_classes(sto_training *training, const sto_settings *settings, sto_error *error) {
-    STO_TRY(sto_find_classes(training->data, &training->arena, &training->classes, error));
+    sto_link *link = training->problem.link;
+    STO_TRY(sto_find_classes(training->data, link, &training->arena, &training->classes, error));
     double *multipliers = STO_NEW(&training->arena, double, training->classes.count);
+    double *has_weight = STO_NEW(&training->arena, double, training->classes.count);
     training->ranks = STO_NEW(&training->arena, int64_t, training->classes.count);
     if (training->arena.failed) return STO_OUT_OF_MEMORY(error);
-    STO_TRY(sto_class_multipliers(training->data, &training->used, training->classes, settings, multipliers, error));
-    STO_TRY(weigh_rows(training, multipliers, error));
+    STO_TRY(
+        sto_class_multipliers(training->data, &training->used, training->classes, settings, link, multipliers, error));
+    STO_TRY(weigh_rows(training, multipliers, has_weight, error));
+    sto_link_sum(link, has_weight, training->classes.count);
+    STO_TRY(sto_link_status(link, error));
 
     /* With no intercept to send to infinity, two classes stay two. */
     const bool keep_both = training->classes.count == 2 && !settings->intercept;
     for (int64_t k = 0; k < training->classes.count; k++) {
-        training->ranks[k] = training->ranks[k] || keep_both ? training->present++ : -1;
+        training->ranks[k] = has_weight[k] > 0 || keep_both ? training->present++ : -1;
     }
     return STO_OK;
 }
@@ -130,19 +142,25 @@ static sto_status take_rows(sto_training *training, const sto_settings *settings
         return STO_FAIL(error, STO_ERROR_LIMIT, "there are %lld features, and the limit is %d",
                         (long long)data->x.columns, INT32_MAX - 1);
     }
-    STO_TRY(sto_check_labels(data, &training->used, settings->loss, error));
+    sto_link *link = training->problem.link;
+    STO_TRY((link ? sto_check_each_label : sto_check_labels)(data, &training->used, settings->loss, error));
+    STO_TRY(sto_agree_on_terms(link, data, settings, error));
+    training->given_rows = (int64_t)sto_link_total(link, (double)training->used.count);
+    if (training->given_rows == 0) return STO_FAIL(error, STO_ERROR_DATA, "no worker has any rows");
     if (sto_loss_classifies(settings->loss)) return weigh_classes(training, settings, error);
     if (settings->balanced || settings->class_weights.count) {
         return STO_FAIL(error, STO_ERROR_SETTING, "the %s loss has no classes to weight",
                         sto_choice_name("loss", settings->loss));
     }
-    return weigh_rows(training, NULL, error);
+    return weigh_rows(training, NULL, NULL, error);
 }
 
-sto_status sto_training_open(sto_training *training, const sto_data *data, const sto_settings *settings,
-                             sto_error *error) {
+sto_status sto_training_open_shard(sto_training *training, const sto_data *data, const sto_settings *settings,
+                                   sto_link *link, sto_error *error) {
     *training = (sto_training){.data = data};
+    if (settings->team && !link) return STO_FAIL(error, STO_ERROR_SETTING, "several workers can only fit");
     sto_watch_start(&training->watch, settings);
+    sto_link_watch(link, &training->watch);
     sto_problem *problem = &training->problem;
     *problem = (sto_problem){.features = data->x.columns,
                              .penalties = {.l2 = settings->l2,
@@ -156,7 +174,8 @@ sto_status sto_training_open(sto_training *training, const sto_data *data, const
                              .settings = settings,
                              .row_kernels = STO_PICK_ISA(sto_row_kernels),
                              .loss_kernels = STO_PICK_ISA(sto_loss_kernels),
-                             .watch = &training->watch};
+                             .watch = &training->watch,
+                             .link = link};
     STO_TRY(take_rows(training, settings, error));
     STO_TRY(check_penalties(&problem->penalties, error));
     if (isnan(settings->l2)) problem->penalties.l2 = settings->l1 > 0 ? 0 : 1 / problem->total_weight;
@@ -168,6 +187,11 @@ sto_status sto_training_open(sto_training *training, const sto_data *data, const
     STO_TRY(sto_measure_columns(problem, &training->arena, error));
     problem->raw_above = sto_raw_threshold(problem);
     return STO_OK;
+}
+
+sto_status sto_training_open(sto_training *training, const sto_data *data, const sto_settings *settings,
+                             sto_error *error) {
+    return sto_training_open_shard(training, data, settings, NULL, error);
 }
 
 void sto_training_close(sto_training *training) {

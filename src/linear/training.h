@@ -16,6 +16,7 @@ typedef struct sto_output_source {
 typedef struct sto_training {
     const sto_data *data;
     sto_rows used;       /* the data's rows of positive weight */
+    int64_t given_rows;  /* of any weight, and of every worker */
     sto_problem problem; /* without labels */
     sto_classes classes;
     int64_t *ranks;  /* each class's place among those that have weight */
@@ -30,6 +31,10 @@ typedef struct sto_training {
 /* `training` must not move, and needs sto_training_close whether this succeeds or not. */
 sto_status sto_training_open(sto_training *training, const sto_data *data, const sto_settings *settings,
                              sto_error *error);
+
+/* The same for one worker's rows. */
+sto_status sto_training_open_shard(sto_training *training, const sto_data *data, const sto_settings *settings,
+                                   sto_link *link, sto_error *error);
 void sto_training_close(sto_training *training);
 
 /* The problem of one part, with its labels in `arena`. */

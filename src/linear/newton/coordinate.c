@@ -57,7 +57,9 @@ typedef struct descent {
     const sto_local *local;
     row_state *rows;    /* by output */
     double *mean_moved; /* softmax: each row's score moves, weighted by share·probability */
-    double *diagonal;   /* per unknown */
+    double *diagonal;   /* per unknown ... */
+    double *added;      /* ... and how much of it is not from the rows */
+    double scale;       /* makes this worker's rows stand for all */
     int64_t *order;
     double *step;
 } descent;
@@ -75,14 +77,27 @@ static void measure_curvature(descent *self) {
         }
         for (int64_t c = 0; c < local->count && !sto_watch_cancelled(problem->watch); c++) {
             const int64_t j = local->chosen[c];
-            double sum = local->damping * sto_spread(problem, j);
+            double sum = 0;
             for (int64_t at = self->copy->starts[j]; at < self->copy->starts[j + 1]; at++) {
                 const uint32_t i = self->copy->rows[at];
                 const double others = self->mean_moved ? 1 - rows[i].stiffness / problem->share[i] : 1;
                 sum += sto_square(self->copy->values[at]) * rows[i].stiffness * others;
             }
-            self->diagonal[c * problem->outputs + k] = sum;
+            self->diagonal[c * problem->outputs + k] = self->added[c * problem->outputs + k] = sum;
         }
+    }
+}
+
+/* A feature that this worker rarely sees would seem to have no curvature, so it gets at least the team's. */
+static void add_curvature(descent *self) {
+    const sto_local *local = self->local;
+    const sto_problem *problem = local->problem;
+    sto_link_sum(problem->link, self->added, local->count * problem->outputs);
+    for (int64_t u = 0; u < local->count * problem->outputs; u++) {
+        const double own = self->scale * self->diagonal[u];
+        self->added[u] = sto_max(self->added[u] - own, 0) +
+                         local->damping * sto_spread(problem, local->chosen[u / problem->outputs]);
+        self->diagonal[u] = own + self->added[u];
     }
 }
 
@@ -111,8 +126,8 @@ static double descend(descent *self, int64_t unknown) {
 
     const sto_term term = sto_term_of(&problem->penalties, j);
     const double x = local->weights[at] + self->step[at], curvature = self->diagonal[unknown];
-    const double slope = sto_centred_gradient(problem, local->gradient, j, k) + gradient_change(self, rows, column) +
-                         local->damping * sto_spread(problem, j) * self->step[at];
+    const double slope = sto_centred_gradient(problem, local->gradient, j, k) +
+                         self->scale * gradient_change(self, rows, column) + self->added[unknown] * self->step[at];
     const double best = sto_term_minimiser(term, curvature, curvature * x - slope), change = best - x;
     if (change == 0 || !isfinite(change)) return 0;
 
@@ -125,6 +140,22 @@ static double descend(descent *self, int64_t unknown) {
     return (curvature + term.l2) * change * change;
 }
 
+/* Averages where the steps end, so that a weight that all the workers take to zero gets there exactly. */
+static void average_steps(const descent *self) {
+    const sto_local *local = self->local;
+    const int64_t outputs = local->problem->outputs, unknowns = local->count * outputs;
+    double *ends = self->diagonal;
+    for (int64_t u = 0; u < unknowns; u++) {
+        const int64_t at = local->chosen[u / outputs] * outputs + u % outputs;
+        ends[u] = local->problem->own_share * (local->weights[at] + self->step[at]);
+    }
+    sto_link_sum(local->problem->link, ends, unknowns);
+    for (int64_t u = 0; u < unknowns; u++) {
+        const int64_t at = local->chosen[u / outputs] * outputs + u % outputs;
+        self->step[at] = ends[u] - local->weights[at];
+    }
+}
+
 static sto_status run(sto_column_copy *copy, const sto_local *local, uint64_t key, int most_sweeps, double patience,
                       double *step, sto_arena *arena, sto_error *error) {
     const sto_problem *problem = local->problem;
@@ -135,13 +166,16 @@ static sto_status run(sto_column_copy *copy, const sto_local *local, uint64_t ke
                     .rows = STO_NEW(arena, row_state, sto_score_count(problem)),
                     .mean_moved = problem->outputs > 1 ? STO_NEW(arena, double, problem->rows.count) : NULL,
                     .diagonal = STO_NEW(arena, double, unknowns),
+                    .added = STO_NEW(arena, double, unknowns),
+                    .scale = problem->rows.count ? 1 / problem->own_share : 0,
                     .order = STO_NEW(arena, int64_t, unknowns),
                     .step = step};
     if (arena->failed) return STO_OUT_OF_MEMORY(error);
-    for (int64_t c = 0; c < local->count && !sto_watch_cancelled(problem->watch); c++) {
-        if (!holds(copy, local->chosen[c])) STO_TRY(copy_columns(copy, local, cursors, error));
-    }
+    bool held = true;
+    for (int64_t c = 0; c < local->count; c++) held &= holds(copy, local->chosen[c]);
+    if (!held && !sto_watch_cancelled(problem->watch)) STO_TRY(copy_columns(copy, local, cursors, error));
     measure_curvature(&self);
+    add_curvature(&self);
 
     double gain = 1, total = 0;
     for (int sweep = 0; sweep < most_sweeps && gain > patience * total; sweep++) {
@@ -151,6 +185,7 @@ static sto_status run(sto_column_copy *copy, const sto_local *local, uint64_t ke
             gain += descend(&self, self.order[u]);
         total += gain;
     }
+    if (problem->link) average_steps(&self);
     return STO_OK;
 }
 

@@ -13,7 +13,8 @@ typedef struct sto_column_copy {
 } sto_column_copy;
 
 /* Writes the chosen features' step, in centred coordinates. Sweeps until one gains under `patience` times what all
- * have, and at most `most_sweeps` times. */
+ * have, and at most `most_sweeps` times. In a team each worker descends with the gradient of all the rows and the
+ * curvature of its own, and the step is the mean of theirs. */
 sto_status sto_coordinate_step(sto_column_copy *copy, const sto_local *local, uint64_t key, int most_sweeps,
                                double patience, double *step, sto_error *error);
 

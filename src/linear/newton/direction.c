@@ -69,26 +69,27 @@ static double survey_curvature(sto_director *self, const sto_local *local, bool 
     survey job = {self, local, remember};
     const int parts = (int)sto_imin(STO_MOST_SUMMED_PARTS,
                                     sto_pool_parts(problem->pool, (double)sto_score_count(problem), ROWS_PER_THREAD));
-    const double change = sto_pool_sum(problem->pool, parts, survey_part, &job);
-    double total = 1e-300;
+    const double change = sto_link_total(problem->link, sto_pool_sum(problem->pool, parts, survey_part, &job));
     for (int64_t k = 0; k < problem->outputs; k++) {
         for (int part = 1; part < parts; part++) self->totals[k] += self->totals[part * totals_pitch(problem) + k];
-        total += self->totals[k];
     }
+    sto_link_sum(problem->link, self->totals, problem->outputs);
+    double total = 1e-300;
+    for (int64_t k = 0; k < problem->outputs; k++) total += self->totals[k];
     return change / total;
 }
 
 static double pass_cost(const sto_problem *problem) {
     const double per_entry =
         sto_is_dense(problem->rows.format) ? 0.6 + 0.12 * (double)problem->outputs : 1 + 0.5 * (double)problem->outputs;
-    return per_entry * (double)problem->entries + 10 * (double)sto_score_count(problem) + 1e5;
+    return per_entry * (double)problem->all_entries + 10 * (double)(problem->all_rows * problem->outputs) + 1e5;
 }
 
 static double factor_cost(double unknowns) { return unknowns * unknowns * (unknowns / 3 / FLOPS_PER_ENTRY + 4); }
 
 /* The cost of adding one row to a Gram matrix of `count` of the chosen features. */
 static double row_cost(const sto_local *local, int64_t count) {
-    const double entries = (double)local->problem->entries / (double)local->problem->rows.count, size = (double)count;
+    const double entries = (double)local->problem->all_entries / (double)local->problem->all_rows, size = (double)count;
     if (sto_gram_packs(local->problem, local->chosen, local->count)) return 30 + size * (2 + size / FLOPS_PER_ENTRY);
     return 30 + entries + sto_square(sto_min(entries, size));
 }
@@ -98,9 +99,11 @@ static sto_step_method choose_method(const sto_director *self, const sto_local *
     const double unknowns = (double)(local->count * problem->outputs), scores = (double)sto_score_count(problem);
     if (self->single_sweep) return STO_BY_COORDINATES;
     if (sto_penalties_kink(&problem->penalties)) {
-        const bool affordable = factor_cost(unknowns) <= ldexp(10 * pass_cost(problem) + 5e6, 2 * self->effort);
+        const int effort = self->effort + (problem->link ? 2 : 0); /* a team's coordinate steps are only estimates */
+        const bool affordable = factor_cost(unknowns) <= ldexp(10 * pass_cost(problem) + 5e6, 2 * effort);
         return unknowns <= STO_MOST_UNKNOWNS && affordable ? STO_BY_MATRIX : STO_BY_COORDINATES;
     }
+    if (problem->link) return STO_BY_MATRIX; /* Woodbury's needs every pair of rows */
     const bool wide = scores <= STO_MOST_UNKNOWNS && unknowns > sto_max(1.5 * scores, 2 * FEW_UNKNOWNS);
     return wide && (self->effort < 2 || unknowns > STO_MOST_UNKNOWNS) ? STO_BY_WOODBURY : STO_BY_MATRIX;
 }
@@ -108,7 +111,7 @@ static sto_step_method choose_method(const sto_director *self, const sto_local *
 /* Takes every row when that costs no more than a few passes, and otherwise a sample of about that cost. */
 static sto_hessian_plan plan_hessian(sto_director *self, const sto_local *local, double *passes) {
     const sto_problem *problem = local->problem;
-    const double outputs = (double)problem->outputs, rows = (double)problem->rows.count,
+    const double outputs = (double)problem->outputs, rows = (double)problem->all_rows,
                  unknowns = (double)local->count * outputs;
     const int effort = unknowns <= STO_MOST_UNKNOWNS ? self->effort : (int)sto_imin(self->effort, 2);
     const double budget = ldexp(pass_cost(problem), effort), pairs = sto_max(outputs * (outputs - 1) / 2, 1);
@@ -241,7 +244,9 @@ sto_status sto_director_step(sto_director *director, sto_local *local, double *s
     director->steps++;
     director->exact = director->could_be_exact = false;
     director->method = choose_method(director, local);
-    return (kinked || director->single_sweep ? kinked_step : smooth_step)(director, local, drift, step, error);
+    STO_TRY((kinked || director->single_sweep ? kinked_step : smooth_step)(director, local, drift, step, error));
+    sto_link_adopt(problem->link, step, sto_weight_count(problem)); /* the BLAS rounds differently on each CPU */
+    return STO_OK;
 }
 
 void sto_director_keep(sto_director *director, sto_local *local, sto_keeper *keeper) {

@@ -65,6 +65,19 @@ static void add_terms(const sto_hessian *self, const sto_local *local, sto_gram 
     }
 }
 
+/* Sends one triangle of each block, packed where the factor will go. */
+static void sum_over_team(const sto_hessian *self, sto_link *link) {
+    const int64_t size = self->size;
+    double *packed = self->factor;
+    for (int64_t column = 0; column < self->blocks * size; packed += size - column++ % size)
+        memcpy(packed, self->matrix + column * size + column % size, (size_t)(size - column % size) * sizeof *packed);
+    sto_link_sum(link, self->factor, packed - self->factor);
+    packed = self->factor;
+    for (int64_t column = 0; column < self->blocks * size; packed += size - column++ % size)
+        memcpy(self->matrix + column * size + column % size, packed, (size_t)(size - column % size) * sizeof *packed);
+    for (int64_t b = 0; b < self->blocks; b++) sto_mirror(self->matrix + b * size * size, size);
+}
+
 /* A sample can miss a rare feature, which would then seem to have no curvature. */
 static void cover_rare_features(const sto_hessian *self, const sto_local *local) {
     const sto_problem *problem = local->problem;
@@ -114,6 +127,7 @@ sto_status sto_hessian_build(sto_hessian *hessian, const sto_local *local, sto_h
     const double rows_used = plan.sample ? plan.sample : (double)local->problem->rows.count;
     sto_gram *gram = sto_gram_new(local, hessian->features, plan.count, rows_used, plan.narrow, &scratch);
     if (gram && plan.count) add_terms(hessian, local, gram);
+    if (gram && local->problem->link) sum_over_team(hessian, local->problem->link);
     if (gram && plan.sample) cover_rare_features(hessian, local);
     sto_arena_free(&scratch);
     return gram ? STO_OK : STO_OUT_OF_MEMORY(error);

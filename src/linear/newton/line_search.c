@@ -49,8 +49,8 @@ static double slope_at(const sto_line *line, double length) {
     const sto_problem *problem = line->local->problem;
     probe job = {line, length};
     const int parts = sto_pool_parts(problem->pool, (double)sto_score_count(problem), SCORES_PER_THREAD);
-    const double slope =
-        sto_pool_sum(problem->pool, parts, probe_part, &job) + sto_penalty_slope(line->local, line->step, length);
+    const double slope = sto_link_total(problem->link, sto_pool_sum(problem->pool, parts, probe_part, &job)) +
+                         sto_penalty_slope(line->local, line->step, length);
     return isnan(slope) ? INFINITY : slope;
 }
 

@@ -29,7 +29,7 @@ static sto_interval gains_of(const sto_local *local, const double *step, double 
             margin_gain(&problem->loss, problem->y[i], moves + i * problem->outputs, at % problem->outputs);
         gains = (sto_interval){sto_min(gains.low, gain), sto_max(gains.high, gain)};
     }
-    return gains;
+    return (sto_interval){-sto_link_most(problem->link, -gains.low), sto_link_most(problem->link, gains.high)};
 }
 
 /* A step along a column with one huge entry also seems to help one row and leave the rest. But it moves the others by
@@ -44,12 +44,13 @@ static bool spares_every_row(const sto_local *local, const double *step, double 
     for (int64_t at = 0; at < sto_weight_count(problem); at++)
         cleared[at] = cleared[at] > 1e-6 * largest ? step[at] : 0;
     gains_of(local, cleared, moves);
-    for (int64_t at = 0; at < sto_score_count(problem); at++) {
+    bool harms = false;
+    for (int64_t at = 0; at < sto_score_count(problem) && !harms; at++) {
         const int64_t i = at / problem->outputs, k = at % problem->outputs;
         const double gain = margin_gain(&problem->loss, problem->y[i], moves + i * problem->outputs, k);
-        if (gain < 0 && -gain > 1e-6 * sto_row_magnitude(problem, i, cleared, k)) return false;
+        harms = gain < 0 && -gain > 1e-6 * sto_row_magnitude(problem, i, cleared, k);
     }
-    return true;
+    return !sto_link_any(problem->link, harms);
 }
 
 sto_separation sto_judge_separation(const sto_local *local, const double *step, double *spare_weights, double *moves) {

@@ -47,7 +47,7 @@ void sto_smoothing_measure(sto_smoothing *smoothing, const sto_problem *problem,
 #pragma omp simd reduction(+ : distance)
     for (int64_t i = 0; i < problem->rows.count; i++)
         distance += problem->share[i] * sto_square(slopes[i] - smoothing->anchors[i]);
-    smoothing->pull = smoothing->amount * distance;
+    smoothing->pull = smoothing->amount * sto_link_total(problem->link, distance);
     smoothing->mismatch = sto_max(loss.exact - loss.smoothed - smoothing->pull / 2, 0);
     smoothing->steps++;
 }

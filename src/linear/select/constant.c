@@ -19,6 +19,7 @@ sto_status sto_fit_constant(const sto_data *data, const sto_settings *settings, 
     plain.balanced = settings->balanced;
     plain.threads = settings->threads;
     plain.blas = settings->blas;
+    plain.team = settings->team;
     if (settings->progress) sto_settings_set_progress(&plain, offer_to_cancel, (void *)settings);
 
     sto_data labels_only = *data;

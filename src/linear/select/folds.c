@@ -27,7 +27,7 @@ static sto_status weigh(sto_folds *folds, const sto_settings *settings, sto_aren
     double *weights = STO_NEW(arena, double, data->x.rows), *multipliers = STO_NEW(arena, double, classes.count + 1);
     if (!weights || !multipliers) return STO_OUT_OF_MEMORY(error);
     multipliers[0] = 1;
-    if (classes.count) STO_TRY(sto_class_multipliers(data, &folds->rows, classes, settings, multipliers, error));
+    if (classes.count) STO_TRY(sto_class_multipliers(data, &folds->rows, classes, settings, NULL, multipliers, error));
     for (int64_t row = 0; row < data->x.rows; row++) {
         weights[row] = (data->weights ? data->weights[row] : 1) * multipliers[class_of(classes, data, row)];
     }
@@ -40,7 +40,7 @@ sto_status sto_folds_init(sto_folds *folds, const sto_data *data, const sto_sett
     *folds = (sto_folds){.data = data};
     STO_TRY(sto_rows_init(&folds->rows, &data->x, data->subset, data->subset_size, error));
     STO_TRY(sto_check_labels(data, &folds->rows, settings->loss, error));
-    if (sto_loss_classifies(settings->loss)) STO_TRY(sto_find_classes(data, arena, &folds->classes, error));
+    if (sto_loss_classifies(settings->loss)) STO_TRY(sto_find_classes(data, NULL, arena, &folds->classes, error));
     folds->fold = STO_NEW(arena, int64_t, folds->rows.count);
     if (!folds->fold) return STO_OUT_OF_MEMORY(error);
     for (int64_t i = 0; i < folds->rows.count; i++) folds->fold[i] = -1;

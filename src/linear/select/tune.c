@@ -291,6 +291,7 @@ sto_status sto_tune_splits(const sto_data *data, const sto_settings *settings, c
     *curve = NULL;
     *model = NULL;
     settings = sto_settings_or_defaults(settings);
+    if (settings->team) return STO_FAIL(error, STO_ERROR_SETTING, "several workers can fit, but not tune");
     tuning job = {settings, penalties, count,
                   splits,   folds,     .threads = settings->threads ? settings->threads : sto_cpu_count()};
     sto_watch_start(&job.watch, settings);
