@@ -13,6 +13,7 @@ void sto_error_set_row(sto_error *error, int64_t row);
 #define STO_FAIL_AT(error, row, ...)                                                                                   \
     (sto_error_set((error), STO_ERROR_DATA, __VA_ARGS__), sto_error_set_row((error), (row)), STO_ERROR_DATA)
 #define STO_OUT_OF_MEMORY(error) STO_FAIL((error), STO_ERROR_MEMORY, "out of memory")
+#define STO_CANCELLED(error) STO_FAIL((error), STO_ERROR_CANCELLED, "cancelled")
 
 #define STO_TRY(call)                                                                                                  \
     do {                                                                                                               \

@@ -94,7 +94,7 @@ static sto_status scan(const sto_problem *problem, sto_column *columns, sto_scan
     }
     sto_arena_free(&scratch);
     if (failed) return STO_OUT_OF_MEMORY(error);
-    return sto_watch_cancelled(problem->watch) ? STO_FAIL(error, STO_ERROR_CANCELLED, "cancelled") : STO_OK;
+    return sto_watch_cancelled(problem->watch) ? STO_CANCELLED(error) : STO_OK;
 }
 
 static sto_status check_sizes(const sto_problem *problem, sto_error *error) {

@@ -62,7 +62,7 @@ static sto_status widen_by_part(const sto_training *training, int64_t part, doub
     if (arena->failed) return STO_OUT_OF_MEMORY(error);
     sto_guess_intercepts(&problem, weights);
     const double loss = sto_passes_run(passes, (sto_pass){.weights = weights, .gradient = gradient}).exact;
-    if (isnan(loss)) return STO_FAIL(error, STO_ERROR_CANCELLED, "cancelled");
+    if (isnan(loss)) return STO_CANCELLED(error);
 
     /* The guessed intercept may be a little off, and then centring stands in for the rest of its move. */
     for (int64_t at = 0; problem.penalties.intercept && at < problem.features * problem.outputs; at++) {

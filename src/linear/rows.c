@@ -108,7 +108,7 @@ sto_status sto_rows_sort(sto_rows *rows, sto_watch *watch, sto_arena *arena, sto
     if (arena->failed) return STO_OUT_OF_MEMORY(error);
 
     for (int64_t i = 0; i < rows->count; i++) {
-        if (i % 64 == 0 && sto_watch_cancelled(watch)) return STO_FAIL(error, STO_ERROR_CANCELLED, "cancelled");
+        if (i % 64 == 0 && sto_watch_cancelled(watch)) return STO_CANCELLED(error);
         STO_TRY(check_row(rows, i, error));
         const sto_row row = sto_row_at(rows->format, rows, i);
         starts[i + 1] = starts[i] + write_sorted(rows->format, row, sums, indices + starts[i], values + starts[i]);

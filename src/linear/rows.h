@@ -5,9 +5,8 @@
 #include <math.h>
 
 #include "base/arena.h"
+#include "base/numeric.h"
 #include "base/watch.h"
-
-#define STO_INLINE static inline __attribute__((always_inline))
 
 /* Sparse formats are named by value type, then index type. */
 typedef enum sto_format {

@@ -37,7 +37,7 @@ sto_point sto_point_new(int64_t dimension, sto_arena *arena) {
 sto_status sto_oracle_batch(sto_oracle *oracle, const double *x, const int64_t *samples, int64_t count, double *value,
                             double *gradient, sto_error *error) {
     const sto_objective *objective = &oracle->objective;
-    if (oracle->watch && sto_watch_cancelled(oracle->watch)) return STO_FAIL(error, STO_ERROR_CANCELLED, "cancelled");
+    if (oracle->watch && sto_watch_cancelled(oracle->watch)) return STO_CANCELLED(error);
     *value = 0;
     sto_vector_clear(gradient, objective->dimension);
     oracle->evaluations += count;

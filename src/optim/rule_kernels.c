@@ -1,3 +1,4 @@
+#include "base/numeric.h"
 #include "optim/rule.h"
 
 #define REAL double

@@ -10,8 +10,7 @@ static inline REAL TYPED(prepared)(const sto_rule *rule, REAL x, REAL g) {
 }
 
 /* Inlined with constants for `id` and `states`, so that each rule gets a loop with no branch in it. */
-static inline __attribute__((always_inline)) void TYPED(sweep)(const sto_rule *rule, const sto_slice *slice,
-                                                               sto_rule_id id, int states) {
+STO_INLINE void TYPED(sweep)(const sto_rule *rule, const sto_slice *slice, sto_rule_id id, int states) {
     REAL *x = slice->x, *a = slice->state[0], *b = slice->state[1], *c = slice->state[2];
     const REAL *gradient = slice->gradient;
     const int64_t size = slice->size;

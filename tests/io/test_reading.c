@@ -116,8 +116,8 @@ TEST(a_stream_grows_its_schema_and_delivers_every_row) {
     assert_ok(sto_reader_new(&source, 1, settings, NULL, STO_READ_STREAM, &reader, &error));
     page out = {0};
     for (sto_block block; sto_reader_next(reader, &block, NULL) == STO_OK && block.data.x.rows == 1;) {
-        print(&out, "line %lld y %g columns %lld first %g;", (long long)sto_reader_line(reader, 0), block.data.y[0],
-              (long long)block.data.x.columns, *(const double *)block.data.x.values);
+        print(&out, "line %lld y %g columns %lld first %g;", (long long)reader->parts[reader->delivered - 1].first_line,
+              block.data.y[0], (long long)block.data.x.columns, *(const double *)block.data.x.values);
     }
     assert_string_equal(out.text,
                         "line 2 y 0 columns 3 first 2;line 3 y 1 columns 4 first nan;line 4 y nan columns 4 first 3;");

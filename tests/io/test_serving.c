@@ -84,15 +84,6 @@ TEST(bad_records_are_named) {
     sto_model_free(vw);
 }
 
-static _Thread_local int64_t allocations;
-
-static void count_allocation(const volatile void *block, size_t size) { (void)block, (void)size, allocations++; }
-static void ignore_release(const volatile void *block) { (void)block; }
-
-/* NOLINTNEXTLINE(bugprone-reserved-identifier): AddressSanitizer's */
-__attribute__((weak)) int __sanitizer_install_malloc_and_free_hooks(void (*)(const volatile void *, size_t),
-                                                                    void (*)(const volatile void *));
-
 typedef struct server {
     const sto_model *model;
     double total;
@@ -101,23 +92,21 @@ typedef struct server {
 
 static void *serve(void *argument) {
     server *s = argument;
-    const int64_t before = allocations;
+    const int64_t before = allocations_made;
     for (int i = 0; i < 500; i++) {
         double a = NAN, b = NAN;
         sto_predict_line(s->model, "1,5e-200;\"a\"\"\";hot;2024-03-05;0", STO_PREDICT_VALUES, &a, NULL);
         sto_predict_fields(s->model, fields, 6, STO_PREDICT_SCORES, &b, NULL);
         s->total += a + b;
     }
-    s->allocations = allocations - before;
+    s->allocations = allocations_made - before;
     return NULL;
 }
 
 TEST(threads_share_a_model_and_allocate_nothing) {
-    if (!__sanitizer_install_malloc_and_free_hooks ||
-        !__sanitizer_install_malloc_and_free_hooks(count_allocation, ignore_release))
-        skip();
+    count_allocations();
     sto_model *model = with_weights(model_of(TABLE, TABLE_WORDS));
-    assert_true(allocations > 0);
+    assert_true(allocations_made > 0);
     server servers[2] = {{.model = model}, {.model = model}};
     pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, serve, &servers[1]), 0);

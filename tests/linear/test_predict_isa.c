@@ -175,32 +175,19 @@ TEST(threads_change_nothing) {
     for (int64_t i = 0; i < problem.rows; i++) assert_near(mine.out[i], alone[i], 1e-13);
 }
 
-#if defined(__SANITIZE_ADDRESS__)
-/* NOLINTNEXTLINE(bugprone-reserved-identifier): the sanitizer's own name */
-int __sanitizer_install_malloc_and_free_hooks(void (*)(const volatile void *, size_t), void (*)(const volatile void *));
-
-static _Thread_local volatile int allocations;
-static void count_allocation(__attribute__((unused)) const volatile void *memory, size_t size) {
-    allocations += size > 0;
-}
-static void ignore_free(__attribute__((unused)) const volatile void *memory) {}
-
 TEST(one_row_allocates_nothing) {
     const sample problem = sample_of((recipe){4, LOGISTIC, 1, 50000, .outputs = 25});
     const sto_model *model = random_model(&problem, 50000);
     const sto_data data = data_of(&problem, CSR);
     double out[25];
-    assert_true(__sanitizer_install_malloc_and_free_hooks(count_allocation, ignore_free));
+    count_allocations();
     for (sto_prediction kind = STO_PREDICT_VALUES; kind <= STO_PREDICT_PROBABILITIES; kind++) {
         assert_ok(sto_predict(model, &data.x, NULL, kind, 0, out, &error));
     }
-    assert_int_equal(allocations, 0);
+    assert_int_equal(allocations_made, 0);
     filled(1, 0);
-    assert_true(allocations > 0);
+    assert_true(allocations_made > 0);
 }
-#else
-TEST(one_row_allocates_nothing) { skip(); /* the address sanitizer does the counting */ }
-#endif
 
 static void assert_not_predicted(sto_matrix x, const double *offsets, const char *text) {
     double out[2];

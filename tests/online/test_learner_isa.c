@@ -6,11 +6,7 @@
 static sto_online *learner_for(const sample *problem, const char *words) {
     char all[256];
     snprintf(all, sizeof all, "loss=%s %s", loss_names[problem->loss], words);
-    sto_settings *settings = settings_of(all);
-    sto_online *online;
-    assert_ok(sto_online_new(settings, &online, &error));
-    sto_settings_free(settings);
-    return online;
+    return learner(all);
 }
 
 static void learn_rows(sto_online *online, sto_data data, int64_t begin, int64_t end) {

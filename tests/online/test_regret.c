@@ -3,14 +3,6 @@
 
 enum { D = 4, ROUNDS = 4096 };
 
-static sto_online *learner(const char *words) {
-    sto_settings *settings = settings_of(words);
-    sto_online *online;
-    assert_ok(sto_online_new(settings, &online, &error));
-    sto_settings_free(settings);
-    return online;
-}
-
 static sto_regret regret_of(const sto_online *online, const sto_data *data) {
     sto_regret regret;
     assert_ok(sto_online_regret(online, data, NULL, &regret, &error));

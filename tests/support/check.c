@@ -1,5 +1,6 @@
 #include "support/check.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 
 sto_settings *settings_of(const char *words) {
@@ -19,4 +20,15 @@ const char *test_data(const char *name) {
     if (!folder) skip();
     snprintf(path, sizeof path, "%s/%s", folder, name);
     return path;
+}
+
+_Thread_local volatile int64_t allocations_made;
+
+static void on_allocation(const volatile void *block, size_t size) { (void)block, allocations_made += size > 0; }
+static void on_release(const volatile void *block) { (void)block; }
+
+void count_allocations(void) {
+    int (*install)(void (*)(const volatile void *, size_t), void (*)(const volatile void *)) =
+        dlsym(RTLD_DEFAULT, "__sanitizer_install_malloc_and_free_hooks");
+    if (!install || !install(on_allocation, on_release)) skip();
 }

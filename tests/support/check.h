@@ -49,6 +49,10 @@
 /* New settings from words such as "loss=squared l2=0". */
 sto_settings *settings_of(const char *words);
 
+/* From now on, each thread counts its own. Skips the test without AddressSanitizer, which does the counting. */
+void count_allocations(void);
+extern _Thread_local volatile int64_t allocations_made;
+
 /* The path of a file in STOCHOPT_TEST_DATA, valid until the next call. Skips the test without that variable. */
 const char *test_data(const char *name);
 

@@ -11,3 +11,11 @@ const sto_model *fit(const sample *problem, unsigned layout, const char *words) 
     const sto_data data = data_of(problem, layout);
     return fit_data(&data, settings_for(problem, words));
 }
+
+sto_online *learner(const char *words) {
+    sto_settings *settings = settings_of(words);
+    sto_online *online;
+    assert_ok(sto_online_new(settings, &online, &error));
+    sto_settings_free(settings);
+    return online;
+}

@@ -60,7 +60,10 @@ sto_settings *settings_for(const sample *problem, const char *words);
 const sto_model *fit(const sample *problem, unsigned layout, const char *words);
 const sto_model *fit_data(const sto_data *data, const sto_settings *settings);
 
-/* Whatever this file returns, or keep_model is given, lasts until release_samples, which is a cmocka teardown. */
+/* A new online learner, for the caller to free. */
+sto_online *learner(const char *words);
+
+/* All else that this file returns, or keep_model is given, lasts until release_samples, a cmocka teardown. */
 void *scratch(int64_t count, size_t size);
 #define SCRATCH(type, count) ((type *)scratch((count), sizeof(type)))
 double *filled(int64_t count, double value);

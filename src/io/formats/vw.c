@@ -1,6 +1,7 @@
 /* [label [importance [base]]] [tag]|[namespace[:scale]] name[:value] ... |... */
 #include <math.h>
 
+#include "base/numeric.h"
 #include "io/formats/encoder.h"
 #include "io/formats/formats.h"
 
@@ -97,7 +98,7 @@ static sto_text take_name(sto_text *rest) {
 static bool at_colon(sto_text rest) { return !sto_is_empty(rest) && *rest.begin == ':'; }
 
 /* The usual feature, name or name:number with an ordinary name. Takes nothing if it is any other. */
-static inline __attribute__((always_inline)) bool take_plain(sto_text *rest, sto_text *name, double *value) {
+STO_INLINE bool take_plain(sto_text *rest, sto_text *name, double *value) {
     sto_text after = *rest;
     *name = take_name(&after);
     if (sto_is_empty(*name) || *name->begin == '0' || sto_length(*name) > STO_LONGEST_WORD) return false;
@@ -109,8 +110,7 @@ static inline __attribute__((always_inline)) bool take_plain(sto_text *rest, sto
 }
 
 /* Visits the features between one bar and the next. */
-static inline __attribute__((always_inline)) sto_status visit_space(sto_encoder *encoder, sto_text rest,
-                                                                    sto_term_fn visit, void *context) {
+STO_INLINE sto_status visit_space(sto_encoder *encoder, sto_text rest, sto_term_fn visit, void *context) {
     name_space space;
     space.scale = 1;
     space.unnamed = 0;

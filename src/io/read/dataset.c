@@ -51,8 +51,7 @@ static bool copy_source_names(sto_dataset *dataset, const sto_reader *reader) {
 }
 
 static int compare_classes(const void *left, const void *right) {
-    const double a = ((const sto_class_info *)left)->value, b = ((const sto_class_info *)right)->value;
-    return (a > b) - (a < b);
+    return sto_compare_doubles(&((const sto_class_info *)left)->value, &((const sto_class_info *)right)->value);
 }
 
 static void describe_labels(sto_dataset *dataset, const sto_schema *schema, const sto_tally *tally) {

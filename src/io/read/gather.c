@@ -114,7 +114,7 @@ void sto_gathered_renumber(sto_gathered *all, int32_t first, const int32_t *new_
 }
 
 /* No entry moves down, so going backwards works in place. */
-static inline __attribute__((always_inline)) void spread(const sto_gathered *all, int64_t columns, size_t width) {
+STO_INLINE void spread(const sto_gathered *all, int64_t columns, size_t width) {
     const int64_t *starts = all->starts.data;
     const int32_t *indices = all->indices.data;
     char *values = all->values.data;

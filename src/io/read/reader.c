@@ -229,9 +229,4 @@ sto_status sto_reader_next(sto_reader *reader, sto_block *block, sto_error *erro
     return STO_OK;
 }
 
-int64_t sto_reader_line(const sto_reader *reader, int64_t row) {
-    const sto_part *part = &reader->parts[reader->delivered - 1];
-    return part->first_line + STO_ITEMS(part->lines, int64_t)[row];
-}
-
 const sto_read_counts *sto_reader_counts(const sto_reader *reader) { return &reader->counts; }

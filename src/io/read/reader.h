@@ -58,9 +58,6 @@ sto_status sto_reader_new(const sto_source *sources, int64_t count, const sto_se
 /* Parses the next batch into the first `ready` parts. None are ready at the end. */
 sto_status sto_reader_advance(sto_reader *reader, sto_error *error);
 
-/* The line of a row in the last block. Its source is sources[source]. */
-int64_t sto_reader_line(const sto_reader *reader, int64_t row);
-
 /* Opens the current source, and finds its format and layout. */
 sto_status sto_reader_start_source(sto_reader *reader, sto_error *error);
 

@@ -2,23 +2,11 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/numeric.h"
 #include "io/read/dataset.h"
 
-/* West's weighted running mean and sum of squared deviations. */
-typedef struct moments {
-    double weight, mean, squares;
-} moments;
-
-static void observe(moments *m, double value, double weight) {
-    if (weight <= 0) return;
-    const double deviation = value - m->mean;
-    m->weight += weight;
-    m->mean += deviation * (weight / m->weight);
-    m->squares += weight * deviation * (value - m->mean);
-}
-
 /* Returns the total weight. */
-static double observe_rows(const sto_gathered *all, int64_t columns, moments *by_feature) {
+static double observe_rows(const sto_gathered *all, int64_t columns, sto_variation *by_feature) {
     const int64_t *starts = all->starts.data;
     double total = 0;
     for (int64_t row = 0; row < all->rows; row++) {
@@ -27,7 +15,7 @@ static double observe_rows(const sto_gathered *all, int64_t columns, moments *by
         const int64_t end = all->dense ? begin + columns : starts[row + 1];
         for (int64_t i = begin; i < end; i++) {
             const int64_t feature = all->dense ? i - begin : STO_ITEMS(all->indices, int32_t)[i];
-            observe(&by_feature[feature], sto_value_at(all->values.data, all->value_width, i), weight);
+            sto_variation_add(&by_feature[feature], sto_value_at(all->values.data, all->value_width, i), weight);
         }
         total += weight;
     }
@@ -46,11 +34,11 @@ static bool has_units(const sto_schema *schema, int64_t feature) {
            (schema->column[cross.right].role == STO_ROLE_NUMBER && sto_is_empty(key.name));
 }
 
-static void find_scales(const sto_dataset *dataset, moments *by_feature, double *scales) {
+static void find_scales(const sto_dataset *dataset, sto_variation *by_feature, double *scales) {
     const int64_t columns = dataset->info.data.x.columns;
     const double total = observe_rows(&dataset->all, columns, by_feature);
     for (int64_t j = 0; j < columns; j++) {
-        observe(&by_feature[j], 0, total - by_feature[j].weight);
+        sto_variation_add(&by_feature[j], 0, total - by_feature[j].weight);
         const double deviation = sqrt(by_feature[j].squares / total);
         scales[j] = has_units(dataset->schema, j) && isnormal(deviation) ? deviation : 1;
     }
@@ -59,7 +47,7 @@ static void find_scales(const sto_dataset *dataset, moments *by_feature, double 
 sto_status sto_dataset_standardize(const sto_dataset *dataset, sto_settings *settings, sto_error *error) {
     const int64_t columns = dataset->info.data.x.columns;
     sto_arena arena = {0};
-    moments *by_feature = STO_NEW(&arena, moments, columns);
+    sto_variation *by_feature = STO_NEW(&arena, sto_variation, columns);
     double *scales = STO_NEW(&arena, double, columns);
     if (!arena.failed) find_scales(dataset, by_feature, scales);
     const sto_status status = arena.failed ? STO_OUT_OF_MEMORY(error)

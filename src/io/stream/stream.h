@@ -58,6 +58,15 @@ static inline double sto_running_mean(const sto_stream *stream, int64_t key) {
     return __builtin_isfinite(mean) ? mean : 0;
 }
 
+/* Makes sure that the current batch has rows left, unless the input has ended. In batch.c, as are the next two. */
+sto_status sto_stream_refill(sto_stream *stream, sto_error *error);
+
+/* Neighbouring rows of a batch or a data set. */
+sto_data sto_some_rows(sto_data data, int64_t first, int64_t count);
+
+/* What the labels so far suggest. */
+sto_task_hint sto_stream_task(const sto_schema *schema, const sto_tally *tally);
+
 /* Passes over the rows up to `mark`, if the input begins as the marked one did. */
 sto_status sto_stream_seek(sto_stream *stream, sto_bookmark mark, sto_error *error);
 

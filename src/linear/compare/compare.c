@@ -159,7 +159,7 @@ static sto_status compare(sto_contest *self, const sto_data *data, const sto_mod
     sto_status status = sto_training_open(&self->training, data, self->settings, error);
     self->standings = calloc(1, sizeof *self->standings);
     if (status == STO_OK) status = self->standings ? hold(self, near, error) : STO_OUT_OF_MEMORY(error);
-    if (sto_watch_cancelled(&self->training.watch)) status = STO_FAIL(error, STO_ERROR_CANCELLED, "cancelled");
+    if (sto_watch_cancelled(&self->training.watch)) status = STO_CANCELLED(error);
     sto_training_close(&self->training);
     for (int i = 0; i < STO_MOST_RUNS; i++) sto_settings_free(self->entries[i].settings);
     sto_settings_free(self->settings);

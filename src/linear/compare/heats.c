@@ -164,13 +164,8 @@ static sto_status walk_path(const sto_contest *contest, sto_entry *entry) {
 
 /* ---- The summary ---- */
 
-static int rising(const void *left, const void *right) {
-    const double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
-}
-
 static double median(double *values, int64_t count) {
-    qsort(values, (size_t)count, sizeof *values, rising);
+    qsort(values, (size_t)count, sizeof *values, sto_compare_doubles);
     return values[count / 2];
 }
 

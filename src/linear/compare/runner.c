@@ -92,7 +92,7 @@ sto_status sto_runner_advance(sto_runner *runner, sto_error *error) {
     runner->finished = true;
     for (sto_lane *lane = runner->lanes; lane < runner->lanes + runner->contest->training.parts; lane++) {
         if (!is_finished(lane)) STO_TRY(advance_lane(runner, lane, error));
-        if (sto_watch_cancelled(lane->problem.watch)) return STO_FAIL(error, STO_ERROR_CANCELLED, "cancelled");
+        if (sto_watch_cancelled(lane->problem.watch)) return STO_CANCELLED(error);
         runner->finished &= is_finished(lane);
     }
     runner->epoch++;
@@ -107,7 +107,7 @@ sto_status sto_runner_measure(sto_runner *runner, sto_trace_point *point, sto_er
         const sto_offer *offer = &lane->offer;
         objective += offer->scores ? offer->objective : sto_objective_at(&lane->problem, lane->passes, offer->weights);
     }
-    if (sto_watch_cancelled(contest->parts->watch)) return STO_FAIL(error, STO_ERROR_CANCELLED, "cancelled");
+    if (sto_watch_cancelled(contest->parts->watch)) return STO_CANCELLED(error);
     /* An engine's iterate may rise a long way before it falls. */
     const bool is_method = sto_choose_solver(&runner->lanes->problem, runner->settings->solver) == sto_method_new;
     if (!isfinite(objective) || (is_method && objective > STO_RUNAWAY * contest->first_objective))

@@ -67,7 +67,7 @@ static sto_status run(void *context, double step, double *objective, sto_error *
     sto_method_restart(m, t->start);
     m->steps = m->draws = 0;
     m->schedule = whole;
-    return sto_watch_cancelled(m->problem->watch) ? STO_FAIL(error, STO_ERROR_CANCELLED, "cancelled") : status;
+    return sto_watch_cancelled(m->problem->watch) ? STO_CANCELLED(error) : status;
 }
 
 static sto_status find_by_trial(sto_method *m, const double *start, sto_error *error) {

@@ -8,16 +8,14 @@
 
 enum { ENTRIES_PER_CHUNK = 1 << 20, MOST_CHUNK_STEPS = 4096, NORM_GRAIN = 1 << 16 };
 
-static bool is_smooth(const sto_loss *loss) { return loss->family != STO_PIECEWISE || loss->softness > 0; }
-
 static sto_solver_id solver_for(const sto_problem *problem) {
     if (problem->settings->solver != STO_SOLVER_AUTO) return problem->settings->solver;
-    return is_smooth(&problem->loss) ? STO_SOLVER_SAGA : STO_SOLVER_ADAGRAD;
+    return sto_loss_has_kink(&problem->loss) ? STO_SOLVER_ADAGRAD : STO_SOLVER_SAGA;
 }
 
 static const char *objection(const sto_problem *problem, sto_solver_id id) {
     const sto_settings *settings = problem->settings;
-    if (!is_smooth(&problem->loss) && (sto_reduces_variance(id) || id == STO_SOLVER_GD)) {
+    if (sto_loss_has_kink(&problem->loss) && (sto_reduces_variance(id) || id == STO_SOLVER_GD)) {
         return "needs a smooth loss: for hinge and quantile use auto, sdca, sgd, momentum, adagrad or adam";
     }
     if (id == STO_SOLVER_SAG && problem->penalties.l1 > 0) return "has no proximal step for l1: use saga";

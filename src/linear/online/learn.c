@@ -39,8 +39,7 @@ static void announce_class(const lesson *job, int64_t position) {
     const double pair[] = {0, online->totals.favours * online->scores[0]},
                  *z = online->outputs == 1 ? pair : online->scores;
     const int64_t classes = online->info.classes;
-    int64_t best = 0;
-    for (int64_t k = 1; k < classes; k++) best = z[k] > z[best] ? k : best;
+    const int64_t best = sto_argmax(z, classes);
     if (job->predictions) job->predictions[position] = classes ? sto_class_at(online, best)->value : NAN;
     if (!job->probabilities) return;
     double odds = 0;

@@ -49,11 +49,6 @@ sto_status sto_online_start_from(sto_online *online, const sto_model *model, sto
 
 /* ---- Making one ---- */
 
-static int by_value(const void *a, const void *b) {
-    const double left = *(const double *)a, right = *(const double *)b;
-    return (left > right) - (left < right);
-}
-
 static void write_output(const sto_online *online, const sto_plane *plane, int64_t output, sto_model *model) {
     double *coef = model->coef + output * online->columns;
     if (online->penalties.lower.count || online->penalties.upper.count) {
@@ -85,7 +80,7 @@ sto_status sto_online_export(const sto_online *online, const sto_seen_class *cla
     if (!sorted) return STO_OUT_OF_MEMORY(error);
     for (int64_t i = 0; i < seen; i++) sorted[i] = classes[i].value;
     if (seen < 2) sorted[1] = sorted[0] > 0 ? 0 : 1;
-    qsort(sorted, (size_t)count, sizeof *sorted, by_value);
+    qsort(sorted, (size_t)count, sizeof *sorted, sto_compare_doubles);
     const sto_model_info info = {.features = online->columns,
                                  .outputs = sto_imax(online->outputs, 1),
                                  .classes = count,

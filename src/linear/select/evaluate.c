@@ -89,18 +89,14 @@ static tally total(const evaluation *job) {
     return sums;
 }
 
-/* Σ weight·(y - mean)² of one target, by West's update, which gives exactly 0 for a constant. */
+/* Σ weight·(y - mean)² of one target. */
 static double variation(const evaluation *job, int64_t target) {
-    double seen = 0, mean = 0, sum = 0;
+    sto_variation labels = {0};
     for (int64_t i = 0; i < job->scorer.rows.count; i++) {
         const int64_t row = sto_row_number(&job->scorer.rows, i);
-        const double weight = weight_of(job->data, row), y = job->data->y[row * job->outputs + target], miss = y - mean;
-        if (weight == 0) continue;
-        seen += weight;
-        mean += miss * (weight / seen);
-        sum += weight * miss * (y - mean);
+        sto_variation_add(&labels, job->data->y[row * job->outputs + target], weight_of(job->data, row));
     }
-    return sum;
+    return labels.squares;
 }
 
 static sto_metrics summarise(const evaluation *job, sto_loss_id loss) {

@@ -35,13 +35,6 @@ static inline sto_span sto_scorer_share(const sto_scorer *scorer, int part, int 
     return (sto_span){blocks.begin * STO_SCORE_BLOCK, sto_imin(blocks.end * STO_SCORE_BLOCK, scorer->rows.count)};
 }
 
-/* The first of the largest. */
-static inline int64_t sto_argmax(const double *z, int64_t count) {
-    int64_t best = 0;
-    for (int64_t k = 1; k < count; k++) best = z[k] > z[best] ? k : best;
-    return best;
-}
-
 static inline int64_t sto_predicted_class(const double *z, int64_t outputs) {
     return outputs == 1 ? *z > 0 : sto_argmax(z, outputs);
 }

@@ -70,11 +70,9 @@ static bool relay_fold(const sto_progress *progress, void *user) {
     return relay(fold->job, shown);
 }
 
-static sto_status cancelled(sto_error *error) { return STO_FAIL(error, STO_ERROR_CANCELLED, "cancelled"); }
-
 static sto_status measure(const walk *fold, const sto_model *model, sto_curve_point *point, sto_error *error) {
     if (!model || model->info.stop == STO_STOP_CANCELLED || sto_watch_cancelled(&fold->job->watch))
-        return cancelled(error);
+        return STO_CANCELLED(error);
     int64_t nonzeros = 0;
     for (int64_t j = 0; j < model->info.outputs * model->info.features; j++) nonzeros += model->info.coef[j] != 0;
     point->nonzeros = (double)nonzeros;
@@ -154,7 +152,7 @@ static sto_split split_of(const tuning *job, int64_t index, int64_t *numbers) {
 
 static sto_status run_fold(tuning *job, int64_t index, int64_t *numbers) {
     fold_result *result = &job->results[index];
-    if (atomic_load(&job->failed) || sto_watch_cancelled(&job->watch)) return cancelled(&result->error);
+    if (atomic_load(&job->failed) || sto_watch_cancelled(&job->watch)) return STO_CANCELLED(&result->error);
     walk fold = {job, *job->settings, split_of(job, index, numbers), .points = result->points};
     fold.settings.threads = threads_for_fold(job, index);
     sto_settings_set_progress(&fold.settings, relay_fold, &fold);
@@ -190,7 +188,7 @@ static sto_status outcome(const tuning *job, sto_error *error) {
         if (error) *error = *cause;
         return cause->status;
     }
-    return atomic_load(&job->failed) || atomic_load(&job->watch.cancelled) ? cancelled(error) : STO_OK;
+    return atomic_load(&job->failed) || atomic_load(&job->watch.cancelled) ? STO_CANCELLED(error) : STO_OK;
 }
 
 static sto_status cross_validate(tuning *job, sto_arena *arena, sto_error *error) {
