@@ -26,7 +26,7 @@ static bool take_char(sto_text *text, const char *choices) {
 
 static sto_text take_letters(sto_text *text) {
     const char *begin = text->begin;
-    while (text->begin < text->end && (unsigned char)((*text->begin | 0x20) - 'a') < 26) text->begin++;
+    while (text->begin < text->end && sto_is_ascii_letter(*text->begin)) text->begin++;
     return (sto_text){begin, text->begin};
 }
 

@@ -45,7 +45,7 @@ static bool copy_groups(sto_text *text, char point, char **out) {
 
 bool sto_spelled_number(sto_text text, char point, double *value) {
     if (sto_plain_number(text, point, value)) return true;
-    if (sto_is_empty(text) || sto_length(text) > LONGEST_SPELLING || (*text.begin | 0x20) >= 'a') return false;
+    if (sto_is_empty(text) || sto_length(text) > LONGEST_SPELLING || sto_is_ascii_letter(*text.begin)) return false;
     char plain[LONGEST_SPELLING + 8], *out = plain;
     *out++ = take_decoration(&text) ? '-' : '+';
     const bool percent = sto_take_suffix(&text, "%");

@@ -22,7 +22,7 @@ static bool is_named_as_id(sto_text name) {
     static const char *const words[] = {"id", "uid", "uuid", "guid", NULL};
     sto_text rest = name;
     if (sto_take_suffix(&rest, "Id") || sto_take_suffix(&rest, "ID")) {
-        if (sto_is_empty(rest) || rest.end[-1] >= 'a') return true;
+        if (sto_is_empty(rest) || (rest.end[-1] >= 'a' && rest.end[-1] <= 'z')) return true;
     }
     for (sto_text word; !sto_is_empty(word = sto_take_word(&name));) {
         if (sto_is_one_of(word, words)) return true;
