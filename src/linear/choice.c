@@ -72,6 +72,14 @@ sto_solver_maker sto_choose_solver(const sto_problem *problem, sto_solver_id ask
     return suits_dual_ascent(problem) ? sto_preconditioned_sdca_new : sto_newton_new;
 }
 
+sto_solver_maker sto_solver_in_turn(const sto_problem *problem, sto_solver_id asked_for, int64_t handover) {
+    return handover ? sto_newton_new : sto_choose_solver(problem, asked_for);
+}
+
+double sto_aim_of(const sto_problem *problem, sto_solver_id asked_for, double tol) {
+    return asked_for == STO_SOLVER_AUTO && sto_is_small(problem) ? 0 : tol;
+}
+
 void sto_first_weights(const sto_problem *problem, const double *start, double *weights) {
     if (!start && !sto_penalties_kink(&problem->penalties)) return;
     for (int64_t j = 0; j <= problem->features; j++) {

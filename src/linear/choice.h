@@ -18,6 +18,12 @@ double sto_epochs_worth_trying(const sto_problem *problem);
 
 sto_solver_maker sto_choose_solver(const sto_problem *problem, sto_solver_id asked_for);
 
+/* A solver that stalls hands over to another. `handover` is the epoch in which it stalled, or 0 if none has. */
+sto_solver_maker sto_solver_in_turn(const sto_problem *problem, sto_solver_id asked_for, int64_t handover);
+
+/* The tolerance that a solver works to, which is 0 where `auto` polishes. */
+double sto_aim_of(const sto_problem *problem, sto_solver_id asked_for, double tol);
+
 /* Moves `weights`, which are zeros, to `start` if there is one, and inside the bounds. */
 void sto_first_weights(const sto_problem *problem, const double *start, double *weights);
 

@@ -18,7 +18,7 @@ struct sto_driver {
 
     /* The solve under way. */
     double aim;              /* the tolerance that the solver works to: 0 while polishing */
-    int64_t epoch, handover; /* the epoch after which Newton's method takes over, or 0 */
+    int64_t epoch, handover; /* the epoch after which another solver takes over, or 0 */
     double first, previous;  /* a named method's objectives */
     bool consulted, hearsay; /* hearsay: what `auto` supplied was an estimate, not a bound */
     bool certified, unbounded, floored;
@@ -26,8 +26,7 @@ struct sto_driver {
 };
 
 static void drop_solver(sto_driver *self) {
-    if (self->solver && self->solver->release) self->solver->release(self->solver);
-    self->solver = NULL;
+    sto_solver_drop(&self->solver);
     sto_arena_free(&self->solver_arena);
 }
 
@@ -147,10 +146,10 @@ static void show(sto_driver *self, sto_solve solve) {
 }
 
 static sto_status run_epoch(sto_driver *self, sto_solve solve, sto_error *error) {
-    if (self->handover) STO_TRY(use_solver(self, sto_newton_new, error));
-    self->offer = (sto_offer){.weights = self->judge.best, .step = NAN, .objective = NAN, .excess = NAN};
+    if (self->handover)
+        STO_TRY(use_solver(self, sto_solver_in_turn(&self->problem, self->choice, self->handover), error));
     self->certified = false;
-    STO_TRY(self->solver->epoch(self->solver, self->epoch + 1 - self->handover, &self->offer, error));
+    STO_TRY(sto_solver_advance(self->solver, self->epoch, self->handover, self->judge.best, &self->offer, error));
     if (sto_watch_cancelled(self->problem.watch)) return STO_OK;
     self->epoch++;
     STO_TRY(self->maker == sto_method_new ? weigh_method(self, error) : weigh_engine(self, error));
@@ -201,7 +200,7 @@ void sto_driver_keep(sto_driver *driver, sto_keeper *keeper) {
 
 static sto_status begin(sto_driver *self, sto_keeper *resume, double tol, sto_error *error) {
     const sto_solver_maker maker = sto_choose_solver(&self->problem, self->choice);
-    self->aim = self->choice == STO_SOLVER_AUTO && sto_is_small(&self->problem) ? 0 : tol;
+    self->aim = sto_aim_of(&self->problem, self->choice, tol);
     self->epoch = self->handover = 0;
     self->consulted = self->hearsay = self->unbounded = self->floored = false;
     self->certified = false;
@@ -214,7 +213,7 @@ static sto_status begin(sto_driver *self, sto_keeper *resume, double tol, sto_er
     if (!resume) return use_solver(self, maker, error);
 
     keep_own_state(self, resume);
-    STO_TRY(use_solver(self, self->handover ? sto_newton_new : maker, error));
+    STO_TRY(use_solver(self, sto_solver_in_turn(&self->problem, self->choice, self->handover), error));
     keep_solver(self, resume);
     return resume->failed ? STO_FAIL(error, STO_ERROR_FILE, "the checkpoint's state is damaged") : STO_OK;
 }

@@ -39,6 +39,18 @@ struct sto_solver {
     bool resumes;
 };
 
+/* Runs the epoch that follows `done`, from a blank offer. A solver that took over counts from the hand-over. */
+static inline sto_status sto_solver_advance(sto_solver *solver, int64_t done, int64_t handover, const double *weights,
+                                            sto_offer *offer, sto_error *error) {
+    *offer = (sto_offer){.weights = weights, .step = NAN, .objective = NAN, .excess = NAN};
+    return solver->epoch(solver, done + 1 - handover, offer, error);
+}
+
+static inline void sto_solver_drop(sto_solver **solver) {
+    if (*solver && (*solver)->release) (*solver)->release(*solver);
+    *solver = NULL;
+}
+
 /* Shown a named method's iterate after each of its steps, for as long as it returns true. */
 typedef struct sto_step_observer {
     bool (*see)(void *context, const double *weights);

@@ -13,21 +13,19 @@ static double clock_of(const sto_runner *self) {
     return (double)used.tv_sec + 1e-9 * (double)used.tv_nsec;
 }
 
-static sto_status make_solver(sto_runner *self, sto_lane *lane, sto_solver_maker make, sto_error *error) {
-    const bool polishes = self->settings->solver == STO_SOLVER_AUTO && sto_is_small(&lane->problem);
+static bool runs_a_method(const sto_lane *lane) {
+    return sto_choose_solver(&lane->problem, lane->problem.settings->solver) == sto_method_new;
+}
+
+static sto_status make_solver(sto_runner *self, sto_lane *lane, sto_error *error) {
     const sto_solver_setup setup = {.problem = &lane->problem,
                                     .passes = lane->passes,
                                     .start = lane->offer.weights,
                                     .warm = lane->handover || self->settings->start || self->contest->race.start_count,
-                                    .tol = polishes ? 0 : self->settings->tol,
+                                    .tol = sto_aim_of(&lane->problem, self->settings->solver, self->settings->tol),
                                     .arena = &self->arena,
                                     .observer = self->observer};
-    return make(&setup, &lane->solver, error);
-}
-
-static void drop_solver(sto_lane *lane) {
-    if (lane->solver && lane->solver->release) lane->solver->release(lane->solver);
-    lane->solver = NULL;
+    return sto_solver_in_turn(&lane->problem, self->settings->solver, lane->handover)(&setup, &lane->solver, error);
 }
 
 sto_status sto_runner_open(sto_runner *runner, sto_error *error) {
@@ -39,13 +37,12 @@ sto_status sto_runner_open(sto_runner *runner, sto_error *error) {
         sto_lane *lane = &runner->lanes[part];
         lane->problem = contest->parts[part];
         lane->problem.settings = runner->settings;
-        const sto_solver_maker make = sto_choose_solver(&lane->problem, runner->settings->solver);
         /* Given a second thread, a named method would measure itself there and run an epoch ahead. */
-        lane->problem.pool = make == sto_method_new ? NULL : runner->pool;
+        lane->problem.pool = runs_a_method(lane) ? NULL : runner->pool;
         lane->offer.weights = contest->start + part * sto_weight_count(&lane->problem);
         lane->passes = sto_passes_new(&lane->problem, &runner->arena);
         if (!lane->passes) return STO_OUT_OF_MEMORY(error);
-        STO_TRY(make_solver(runner, lane, make, error));
+        STO_TRY(make_solver(runner, lane, error));
     }
     runner->seconds = clock_of(runner) - began;
     return STO_OK;
@@ -53,7 +50,7 @@ sto_status sto_runner_open(sto_runner *runner, sto_error *error) {
 
 void sto_runner_close(sto_runner *runner) {
     for (int64_t part = 0; runner->lanes && part < runner->contest->training.parts; part++)
-        drop_solver(&runner->lanes[part]);
+        sto_solver_drop(&runner->lanes[part].solver);
     sto_arena_free(&runner->arena);
 }
 
@@ -61,7 +58,7 @@ void sto_runner_close(sto_runner *runner) {
 static double passes_in_epoch(const sto_lane *lane, int64_t whole) {
     const sto_settings *settings = lane->problem.settings;
     if (settings->solver == STO_SOLVER_GD) return (double)whole;
-    if (sto_choose_solver(&lane->problem, settings->solver) != sto_method_new) return (double)whole + 1;
+    if (!runs_a_method(lane)) return (double)whole + 1;
     const double rows = (double)lane->problem.rows.count;
     const double drawn = (double)settings->epoch_steps * sto_min((double)settings->batch, rows);
     return (drawn > 0 ? drawn / rows : 1) + (settings->solver == STO_SOLVER_SVRG);
@@ -74,12 +71,11 @@ static sto_status advance_lane(sto_runner *self, sto_lane *lane, sto_error *erro
         sto_first_weights(&lane->problem, lane->offer.weights, reached);
         lane->offer.weights = reached;
         lane->handover = self->epoch;
-        drop_solver(lane);
-        STO_TRY(make_solver(self, lane, sto_newton_new, error));
+        sto_solver_drop(&lane->solver);
+        STO_TRY(make_solver(self, lane, error));
     }
     const int64_t before = sto_passes_count(lane->passes);
-    lane->offer = (sto_offer){.weights = lane->offer.weights, .step = NAN, .objective = NAN, .excess = NAN};
-    STO_TRY(lane->solver->epoch(lane->solver, self->epoch + 1 - lane->handover, &lane->offer, error));
+    STO_TRY(sto_solver_advance(lane->solver, self->epoch, lane->handover, lane->offer.weights, &lane->offer, error));
     self->passes +=
         passes_in_epoch(lane, sto_passes_count(lane->passes) - before) / (double)self->contest->training.parts;
     return STO_OK;
@@ -109,8 +105,7 @@ sto_status sto_runner_measure(sto_runner *runner, sto_trace_point *point, sto_er
     }
     if (sto_watch_cancelled(contest->parts->watch)) return STO_CANCELLED(error);
     /* An engine's iterate may rise a long way before it falls. */
-    const bool is_method = sto_choose_solver(&runner->lanes->problem, runner->settings->solver) == sto_method_new;
-    if (!isfinite(objective) || (is_method && objective > STO_RUNAWAY * contest->first_objective))
+    if (!isfinite(objective) || (runs_a_method(runner->lanes) && objective > STO_RUNAWAY * contest->first_objective))
         return STO_FAIL(error, STO_ERROR_DIVERGED, "the objective rose to %g", objective);
     *point = (sto_trace_point){(double)runner->epoch, runner->passes, runner->seconds, objective,
                                sto_distance_of(contest, objective)};

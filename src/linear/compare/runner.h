@@ -9,7 +9,7 @@ typedef struct sto_lane {
     sto_passes *passes;
     sto_solver *solver;
     sto_offer offer;
-    int64_t handover; /* the epoch after which Newton's method took over, or 0 */
+    int64_t handover; /* the epoch after which another solver took over, or 0 */
 } sto_lane;
 
 typedef struct sto_runner {
