@@ -13,14 +13,18 @@ void sto_pool_free(sto_pool *pool);
 /* Lets the caller cancel while its thread only waits for the others. */
 void sto_pool_set_watch(sto_pool *pool, sto_watch *watch);
 
+/* Uses the lender's threads in place of its own. Part 0 may then run on any of them. */
+void sto_pool_borrow_threads(sto_pool *pool, sto_parallel_fn lender, void *user);
+
 /* A NULL pool is the caller's thread alone. */
 int sto_pool_size(const sto_pool *pool);
 
 /* How many parts to split a job into, so that each has at least `grain` of its `work`. */
 int sto_pool_parts(const sto_pool *pool, double work, double grain);
 
-/* Calls task(context, part, parts) for every part, and waits. Part 0 runs on the caller's thread. Parts must not wait
- * for each other: if threads are refused, or lost in a fork, the caller's thread runs them in turn. Not re-entrant. */
+/* Calls task(context, part, parts) for every part, and waits. Part 0 runs on the caller's thread, and the others on
+ * whichever is free, so more parts than threads even out the load. Parts must not wait for each other: if threads are
+ * slow to wake, refused, or lost in a fork, the caller's thread runs them in turn. Not re-entrant. */
 typedef void (*sto_task)(void *context, int part, int parts);
 void sto_pool_run(sto_pool *pool, int parts, sto_task task, void *context);
 

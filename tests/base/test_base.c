@@ -76,6 +76,20 @@ TEST(a_pool_runs_each_part_once_and_survives_a_fork) {
     sto_pool_free(pool);
 }
 
+TEST(a_worker_that_wakes_late_runs_no_part_twice) {
+    enum { JOBS = 20000 };
+    sto_pool *pool;
+    assert_ok(sto_pool_new(4, &pool, &error));
+    for (int job = 0; job < JOBS; job++) {
+        int visits[9] = {0};
+        const int parts = 2 + job % 8;
+        if (job % 1000 == 0) usleep(3000);
+        sto_pool_run(pool, parts, count_visit, visits);
+        for (int part = 0; part < 9; part++) assert_int_equal(visits[part], part < parts);
+    }
+    sto_pool_free(pool);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bad_settings_are_named_and_change_nothing),
@@ -83,6 +97,7 @@ int main(void) {
         cmocka_unit_test(an_arena_refuses_a_size_that_overflows),
         cmocka_unit_test(every_permutation_is_equally_likely),
         cmocka_unit_test(a_pool_runs_each_part_once_and_survives_a_fork),
+        cmocka_unit_test(a_worker_that_wakes_late_runs_no_part_twice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
