@@ -200,6 +200,13 @@ STO_API void sto_optimizer_free(sto_optimizer *optimizer);
 /* The optimizer's copy of its settings. Any but `threads` may be changed between steps. */
 STO_API sto_settings *sto_optimizer_settings(sto_optimizer *optimizer);
 
+/* Calls `body` on ranges that cover 0 … count - 1 once, from any threads, and returns when all have. */
+typedef void (*sto_range_fn)(int64_t begin, int64_t end, void *context);
+typedef void (*sto_parallel_fn)(int64_t count, sto_range_fn body, void *context, void *user);
+
+/* Runs steps on up to `threads` of the caller's threads, such as OpenMP's, in place of new ones. NULL clears it. */
+STO_API void sto_optimizer_set_parallel(sto_optimizer *optimizer, sto_parallel_fn callback, void *user);
+
 /* Checks the tensors and allocates what they lack, as their first step would. Call it to restore saved state. */
 STO_API sto_status sto_optimizer_prepare(sto_optimizer *optimizer, sto_tensor *tensors, int64_t count,
                                          sto_error *error);

@@ -49,6 +49,21 @@ PyObject *sto_py_view_data(PyObject *owner, const sto_data *data);
 bool sto_py_prepare_blas(void);
 const sto_blas *sto_py_blas(void);
 
+/* ---- dlpack.c ---- */
+
+typedef struct sto_py_exporter {
+    PyTypeObject *type;   /* of a tensor */
+    const void *exchange; /* DLPack's table of C functions, or NULL */
+    PyObject *to_capsule; /* the slower way */
+    PyObject *held;       /* a list, which keeps all that was read alive */
+} sto_py_exporter;
+
+/* A converter for "O&", from a tuple in the order of the fields. */
+int sto_py_to_exporter(PyObject *tuple, void *exporter);
+
+/* Reads a stochopt.torch._Entry, if its tensors can be stepped where they lie. If not, it may also have raised. */
+bool sto_py_read_in_place(const sto_py_exporter *exporter, PyObject *row, sto_tensor *tensor, double **counter);
+
 /* ---- settings.c ---- */
 
 /* A converter for "O&". */

@@ -61,15 +61,16 @@ def returned_array(value: Any, name: str, shape: tuple[int, ...]) -> Array:
 class Stepper:
     """Owns a sto_optimizer, which holds only threads and scratch space."""
 
-    def __init__(self, method: Method) -> None:
+    def __init__(self, method: Method, torch_parallel_for: int | None = None) -> None:
         self._method = method
-        self._handle = _core.new_optimizer(method.settings)
+        self._handle = _core.new_optimizer(method.settings, torch_parallel_for)
         self._busy = threading.Lock()
 
-    def step(self, rows: list[Row]) -> tuple[bool, float]:
+    def step(self, rows: list[Any], *readers: Any) -> tuple[bool, float]:
+        """Step some Rows; or, with the `readers` that stochopt.torch gives, its entries."""
         if not self._busy.acquire(blocking=False):
             raise RuntimeError("this optimizer is already taking a step")
         try:
-            return _core.step(self._handle, rows)
+            return _core.step(self._handle, rows, *readers)
         finally:
             self._busy.release()

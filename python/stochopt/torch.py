@@ -4,12 +4,13 @@ Each class inherits its namesake's arguments, parameter groups and `state_dict`,
 """
 
 import array
+import ctypes
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
 import torch
 from torch.optim.optimizer import _global_optimizer_post_hooks, _global_optimizer_pre_hooks
+from torch.utils.dlpack import to_dlpack
 
 from stochopt._settings import Scope
 from stochopt._stepper import Method, Row, Stepper
@@ -17,29 +18,53 @@ from stochopt._stepper import Method, Row, Stepper
 __all__ = ["SGD", "Adagrad", "Adam", "AdamW"]
 
 _FLOATS = (torch.float32, torch.float64)
-_LARGE, _PAGE, _STAGGER = 4 << 20, 4096, 1088  # bytes
-_address = torch.Tensor.data_ptr
+_EXPORTER = (torch.Tensor, getattr(torch.Tensor, "__dlpack_c_exchange_api__", None), to_dlpack)
+# PyTorch's threads spin after each operation, so others would compete with them. It lends them from release 2.10 on.
+_PARALLEL_FOR = ctypes.cast(getattr(ctypes.CDLL(torch._C.__file__), "torch_parallel_for", 0), ctypes.c_void_p).value
 
 
-class _Plan:
-    """The tensors of one step, as C takes them. Unless one needs a copy, later steps can use the same plan."""
+class _Group(NamedTuple):
+    """A parameter group, as C takes it."""
 
-    def __init__(self) -> None:
-        self.parameters: list[Any] = []
-        self.rows: list[Row] = []
-        self._groups: list[int] = []
-        self._copies: list[tuple[Any, Any]] = []
-        self._kept: list[Any] = []  # C has only addresses, and no other tensor may come to have one of them
-        self.is_reusable = True
+    settings: Any
+    counter_key: str | None
+    state_keys: tuple[str, ...]
+    options: dict[str, Any]
 
-    def add(self, group: int, counter: Any, parameter: Any, gradient: Any, states: list[Any]) -> None:
-        values, gradient, *states = self._flattened([parameter, gradient, *states])
-        self._kept += counter, values, *states
+
+# A group, a parameter, its gradient, and its state; or None for that if the gradient is not what its memory holds.
+_Entry: TypeAlias = tuple[_Group, Any, Any, dict[str, Any] | None]
+
+
+class _Staging:
+    """Makes rows of the tensors that C cannot step as it finds them: new, sparse, strided or of another type."""
+
+    def __init__(self, optimizer: "_Fused") -> None:
+        self._optimizer = optimizer
+        self.held: list[Any] = []  # C has only addresses
+        self.copies: list[tuple[Any, Any]] = []  # to write back
+
+    def row(self, entry: _Entry) -> Row:
+        group, parameter, gradient, _ = entry
+        counter, states = self._optimizer._memory(group, parameter, gradient)
+        if gradient.is_sparse:
+            gradient = gradient.coalesce()
+            if _moves_only_its_rows(group.options, gradient, [parameter, *states]):
+                rows, values = gradient.indices().contiguous(), gradient.values().contiguous()
+                self.held += rows, values
+                _, memory = self._addresses(counter, [parameter, parameter.view(gradient.shape), *states])
+                return group.settings, values.data_ptr(), memory, (rows.data_ptr(), rows.numel(), values[0].numel())
+            gradient = gradient.to_dense()
+        return group.settings, *self._addresses(counter, [parameter, gradient.resolve_neg(), *states])
+
+    def _addresses(self, counter: Any, tensors: list[Any]) -> tuple[int, tuple[Any, ...]]:
+        values, gradient, *states = flat = self._flattened(tensors)
+        if values.numel() and not all(tensor.data_ptr() for tensor in flat):
+            raise ValueError("params, their gradients and their state must have memory of their own")
+        self.held += counter, *flat
         memory = [values.data_ptr(), *(state.data_ptr() for state in states), None, None, None][:4]
         counted = counter.data_ptr() if isinstance(counter, torch.Tensor) else counter
-        self.rows.append((gradient.data_ptr(), (values.element_size(), values.numel(), counted, *memory)))
-        self.parameters.append(parameter)
-        self._groups.append(group)
+        return gradient.data_ptr(), (values.element_size(), values.numel(), counted, *memory)
 
     def _flattened(self, tensors: list[Any]) -> list[Any]:
         """View all in the order of the parameter's memory. Any that is still not flat floats is copied."""
@@ -53,56 +78,17 @@ class _Plan:
             views = [torch.view_as_real(view) for view in (views[0], views[1].resolve_conj(), *views[2:])]
         dtype = views[0].dtype if views[0].dtype in _FLOATS else torch.float32
         flat = [(view if view.dtype is dtype else view.to(dtype)).contiguous() for view in views]
-        if flat[1].data_ptr() != tensors[1].data_ptr():
-            self._use_once(flat[1])
-        for view, copy in zip(views[:1] + views[2:], flat[:1] + flat[2:], strict=True):
-            if copy is not view:
-                self._copies.append((view, self._use_once(copy)))
+        written = zip(views[:1] + views[2:], flat[:1] + flat[2:], strict=True)
+        self.copies += [(view, copy) for view, copy in written if copy is not view]
         return flat
 
-    def _use_once(self, tensor: Any) -> Any:
-        self._kept.append(tensor)
-        self.is_reusable = False
-        return tensor
 
-    def add_sparse(self, group: int, counter: Any, parameter: Any, gradient: Any, states: list[Any]) -> None:
-        """Update only the gradient's rows, where the tensors allow it."""
-        gradient = gradient.coalesce()
-        is_plain = all(tensor.is_contiguous() and tensor.dtype is gradient.dtype for tensor in (parameter, *states))
-        if not (is_plain and gradient.dtype in _FLOATS and gradient.sparse_dim() == 1 and gradient.values().numel()):
-            self.add_densified(group, counter, parameter, gradient, states)
-            return
-        rows, values = (self._use_once(part.contiguous()) for part in (gradient.indices(), gradient.values()))
-        self.add(group, counter, parameter, parameter.view(gradient.shape), states)
-        self.rows[-1] = (values.data_ptr(), self.rows[-1][1], (rows.data_ptr(), rows.numel(), values[0].numel()))
-
-    def add_densified(self, group: int, counter: Any, parameter: Any, gradient: Any, states: list[Any]) -> None:
-        self.add(group, counter, parameter, self._use_once(gradient.to_dense()), states)
-
-    def carry_out(self, stepper: Stepper, settings: list[Any]) -> None:
-        pairs = zip(self._groups, self.rows, strict=True)
-        if self.is_reusable:
-            trios = zip(pairs, self.parameters, strict=True)
-            stepper.step([(settings[group], each.grad.data_ptr(), row[1]) for (group, row), each in trios])
-        else:
-            stepper.step([(settings[group], *row) for group, row in pairs])
-        for view, copy in self._copies:
-            view.copy_(copy)
-        torch.autograd.graph.increment_version(self.parameters)  # autograd cannot see a write from C
-
-
-def _layout(groups: list[dict[str, Any]], state: dict[Any, dict[str, Any]]) -> Any:
-    """Describe all that a plan depends on, at a fraction of the cost of checking it."""
-    try:
-        return [
-            (id(each), each.data_ptr(), each.stride(), gradient.stride(), gradient.nbytes, number, kind)
-            for number, group in enumerate(groups)
-            for kind in [(group.get("amsgrad"), not group.get("momentum"))]
-            for each in group["params"]
-            if (gradient := each.grad) is not None
-        ] + [(id(each), *map(_address, kept.values())) for each, kept in state.items()]
-    except (RuntimeError, TypeError):  # a sparse gradient, or state that is not a tensor
-        return object()
+def _moves_only_its_rows(options: dict[str, Any], gradient: Any, tensors: list[Any]) -> bool:
+    """Say whether a step with this sparse gradient can pass over the other rows."""
+    if options["weight_decay"] or options.get("momentum") or gradient.sparse_dim() != 1:
+        return False
+    is_plain = all(tensor.is_contiguous() and tensor.dtype is gradient.dtype for tensor in tensors)
+    return is_plain and gradient.dtype in _FLOATS and gradient.values().numel() > 0
 
 
 class _Fused:
@@ -116,53 +102,52 @@ class _Fused:
         """Translate a group's own options."""
         raise NotImplementedError
 
-    def _memory(self, group: dict[str, Any], parameter: Any) -> tuple[Any, list[Any]]:
-        """Return a parameter's counter of steps and its state, made if it is new."""
+    def _keys(self, group: dict[str, Any]) -> tuple[str | None, tuple[str, ...]]:
+        """Name the counter of steps and the arrays in a parameter's state."""
         raise NotImplementedError
 
-    def _add_sparse(self, plan: _Plan, group: dict[str, Any]) -> Callable[..., None]:
-        is_local = not group["weight_decay"] and not group.get("momentum")
-        return plan.add_sparse if is_local else plan.add_densified
+    def _memory(self, group: _Group, parameter: Any, gradient: Any) -> tuple[Any, list[Any]]:
+        """Return a parameter's counter of steps and its arrays, made if they are new."""
+        raise NotImplementedError
 
-    def _method(self, index: int, group: dict[str, Any]) -> Method:
+    def _group(self, index: int, options: dict[str, Any]) -> _Group:
         """Read a group's options, which a scheduler may have changed."""
-        if group.get("differentiable"):
+        if options.get("differentiable"):
             raise ValueError("differentiable must be False: autograd cannot follow a step made in C")
-        values = self._settings(group)
-        values["step"], values["weight_decay"] = float(group["lr"]), float(group["weight_decay"])
-        values["gradient_scale"] = -1.0 if group["maximize"] else 1.0
+        values = self._settings(options)
+        values["step"], values["weight_decay"] = float(options["lr"]), float(options["weight_decay"])
+        values["gradient_scale"] = -1.0 if options["maximize"] else 1.0
         known: dict[int, tuple[dict[str, Any], Method]] = vars(self).setdefault("_methods", {})
         if index not in known or known[index][0] != values:
             known[index] = values, Method(values, Scope.OPTIMIZER)
-        return known[index][1]
+        return _Group(known[index][1].settings, *self._keys(options), options)
 
     def _stepper(self) -> Stepper:
         threads = torch.get_num_threads()
         if vars(self).get("_threads") != threads:
-            self._threads, self._handle = threads, Stepper(Method({"threads": threads}, Scope.OPTIMIZER))
+            self._threads, self._handle = threads, Stepper(Method({"threads": threads}, Scope.OPTIMIZER), _PARALLEL_FOR)
         return self._handle
 
-    def _plan(self) -> _Plan:
-        last: tuple[Any, _Plan] | None = vars(self).get("_last_plan")
-        if last and last[0] == _layout(self.param_groups, self.state):
-            return last[1]
-        plan = _Plan()
-        for index, group in enumerate(self.param_groups):
-            for parameter in group["params"]:
-                if (gradient := parameter.grad) is not None:
-                    add = self._add_sparse(plan, group) if gradient.is_sparse else plan.add
-                    counter, states = self._memory(group, parameter)
-                    add(index, counter, parameter, gradient, states)
-        self._last_plan = (_layout(self.param_groups, self.state), plan) if plan.is_reusable else None
-        return plan
+    def _entries(self) -> list[_Entry]:
+        state_of = self.state.get
+        return [
+            (group, parameter, gradient, None if gradient.is_sparse or gradient.is_neg() else state_of(parameter, {}))
+            for index, options in enumerate(self.param_groups)
+            for group in [self._group(index, options)]
+            for parameter in options["params"]
+            if (gradient := parameter.grad) is not None
+        ]
 
     def _step(self, closure: Callable[[], Any] | None = None) -> Any:
         loss = None
         if closure is not None:
             with torch.enable_grad():
                 loss = closure()
-        settings = [self._method(index, group).settings for index, group in enumerate(self.param_groups)]
-        self._plan().carry_out(self._stepper(), settings)
+        entries, staging = self._entries(), _Staging(self)
+        self._stepper().step(entries, staging.row, (*_EXPORTER, staging.held))
+        for view, copy in staging.copies:
+            view.copy_(copy)
+        torch.autograd.graph.increment_version([entry[1] for entry in entries])  # autograd cannot see a write from C
         return loss
 
     _observed_step = torch.optim.Optimizer.profile_hook_step(_step)
@@ -193,19 +178,6 @@ def _counter(state: dict[str, Any]) -> Any:
     return step
 
 
-def _zeros_like(parameter: Any, number: int) -> Any:
-    """Allocate a parameter's state number 0, 1 or 2.
-
-    A large step is bound by memory. NumPy asks for huge pages, which PyTorch does not, and arrays that start at
-    different places in a page do not compete for the same lines of the cache.
-    """
-    if parameter.nbytes < _LARGE or not parameter.is_contiguous() or not parameter.is_cpu:
-        return torch.zeros_like(parameter)
-    memory = np.empty(parameter.nbytes + _PAGE, np.uint8)
-    start = ((number + 1) * _STAGGER - memory.ctypes.data) % _PAGE
-    return torch.from_numpy(memory[start : start + parameter.nbytes]).view(parameter.dtype).view_as(parameter).zero_()
-
-
 class _Adam(_Fused):
     def _settings(self, group: dict[str, Any]) -> dict[str, Any]:
         return {
@@ -217,16 +189,16 @@ class _Adam(_Fused):
             "decoupled_decay": group.get("decoupled_weight_decay", isinstance(self, torch.optim.AdamW)),
         }
 
-    def _memory(self, group: dict[str, Any], parameter: Any) -> tuple[Any, list[Any]]:
+    def _keys(self, group: dict[str, Any]) -> tuple[str | None, tuple[str, ...]]:
+        return "step", ("exp_avg", "exp_avg_sq", "max_exp_avg_sq") if group["amsgrad"] else ("exp_avg", "exp_avg_sq")
+
+    def _memory(self, group: _Group, parameter: Any, gradient: Any) -> tuple[Any, list[Any]]:
+        if gradient.is_sparse:
+            raise RuntimeError("Adam does not support sparse gradients; use Adagrad, SGD or torch.optim.SparseAdam")
         state = self.state[parameter]
         counter = _counter(state)
-        keys = ("exp_avg", "exp_avg_sq", "max_exp_avg_sq") if group["amsgrad"] else ("exp_avg", "exp_avg_sq")
-        if keys[-1] not in state:
-            state.update({key: _zeros_like(parameter, number) for number, key in enumerate(keys) if key not in state})
-        return counter, [state[key] for key in keys]
-
-    def _add_sparse(self, plan: _Plan, group: dict[str, Any]) -> Callable[..., None]:
-        raise RuntimeError("Adam does not support sparse gradients; use Adagrad, SGD or torch.optim.SparseAdam")
+        state.update({key: torch.zeros_like(parameter) for key in group.state_keys if key not in state})
+        return counter, [state[key] for key in group.state_keys]
 
 
 class Adam(_Adam, torch.optim.Adam):  # type: ignore[misc]
@@ -245,10 +217,13 @@ class Adagrad(_Fused, torch.optim.Adagrad):  # type: ignore[misc]
         schedule = (lambda t: 1 / (1 + (t - 1) * decay)) if decay else None
         return {"solver": "adagrad", "epsilon": group["eps"], "schedule": schedule}
 
-    def _memory(self, group: dict[str, Any], parameter: Any) -> tuple[Any, list[Any]]:
+    def _keys(self, group: dict[str, Any]) -> tuple[str | None, tuple[str, ...]]:
+        return "step", ("sum",)
+
+    def _memory(self, group: _Group, parameter: Any, gradient: Any) -> tuple[Any, list[Any]]:
         state = self.state[parameter]
         if "sum" not in state:
-            start = group["initial_accumulator_value"]
+            start = group.options["initial_accumulator_value"]
             state["sum"] = torch.full_like(parameter, complex(start, start) if parameter.is_complex() else start)
         return _counter(state), [state["sum"]]
 
@@ -262,13 +237,16 @@ class SGD(_Fused, torch.optim.SGD):  # type: ignore[misc]
         options = {key: group[key] for key in ("momentum", "dampening", "nesterov")}
         return {"solver": "momentum", "momentum_form": "buffer", **options}
 
-    def _memory(self, group: dict[str, Any], parameter: Any) -> tuple[Any, list[Any]]:
+    def _keys(self, group: dict[str, Any]) -> tuple[str | None, tuple[str, ...]]:
+        return None, ("momentum_buffer",) if group["momentum"] else ()
+
+    def _memory(self, group: _Group, parameter: Any, gradient: Any) -> tuple[Any, list[Any]]:
         # PyTorch counts no steps here. The library needs to know only whether this is the buffer's first.
-        if not group["momentum"]:
+        if not group.state_keys:
             return array.array("d", [0]), []
         state = self.state[parameter]
         buffer = state.get("momentum_buffer")
         counter = array.array("d", [buffer is not None])
         if buffer is None or buffer.is_sparse:
-            buffer = state["momentum_buffer"] = _zeros_like(parameter, 0) if buffer is None else buffer.to_dense()
+            buffer = state["momentum_buffer"] = torch.zeros_like(parameter) if buffer is None else buffer.to_dense()
         return counter, [buffer]

@@ -14,6 +14,8 @@
 enum {
     BLOCK = 2048,           /* elements: still in the first cache when they are bounded or zeroed */
     THREAD_GRAIN = 1 << 15, /* elements that repay a thread */
+    PIECE = 1 << 17,        /* elements: a long step is cut into pieces of at least this many */
+    MOST_PIECES = 32,       /* for each thread, so that one whose core is busy with other work takes fewer */
 };
 
 /* One tensor's part in the step. */
@@ -88,6 +90,10 @@ void sto_optimizer_free(sto_optimizer *optimizer) {
 }
 
 sto_settings *sto_optimizer_settings(sto_optimizer *optimizer) { return optimizer->settings; }
+
+void sto_optimizer_set_parallel(sto_optimizer *optimizer, sto_parallel_fn callback, void *user) {
+    sto_pool_borrow_threads(optimizer->pool, callback, user);
+}
 
 /* ---- Planning a step ---- */
 
@@ -259,7 +265,8 @@ static double gradient_norm(sto_optimizer *optimizer, int parts) {
 static sto_status take_step(sto_optimizer *optimizer, int parts, double gradient_scale, sto_error *error) {
     job *jobs = optimizer->jobs;
     for (int64_t i = 0; i < optimizer->job_count; i++) STO_TRY(set_step(&jobs[i], gradient_scale, error));
-    sto_pool_run(optimizer->pool, parts, step_share, optimizer);
+    const int pieces = (int)sto_clamp((double)optimizer->entries / parts / PIECE, 1, MOST_PIECES);
+    sto_pool_run(optimizer->pool, parts * pieces, step_share, optimizer);
     if (optimizer->skipping) return STO_OK;
     for (int64_t i = 0; i < optimizer->job_count; i++) jobs[i].tensor->steps++;
     for (const job *j = jobs; j < jobs + optimizer->job_count; j++) {

@@ -20,17 +20,18 @@ static inline REAL TYPED(sto_adagrad)(const sto_rule *rule, REAL x, REAL g, REAL
     return x - (REAL)rule->step * g / TYPED(sto_metric)(rule, *s);
 }
 
-static inline void TYPED(sto_adam_moments)(const sto_rule *rule, REAL g, REAL *m, REAL *v) {
+static inline void TYPED(sto_adam_moments)(const sto_rule *rule, REAL g, REAL *restrict m, REAL *restrict v) {
     *m = (REAL)rule->beta1 * *m + (REAL)(1 - rule->beta1) * g;
     *v = (REAL)rule->beta2 * *v + (REAL)(1 - rule->beta2) * g * g;
 }
 
-static inline REAL TYPED(sto_adam)(const sto_rule *rule, REAL x, REAL g, REAL *m, REAL *v) {
+static inline REAL TYPED(sto_adam)(const sto_rule *rule, REAL x, REAL g, REAL *restrict m, REAL *restrict v) {
     TYPED(sto_adam_moments)(rule, g, m, v);
     return x - (REAL)rule->mean_step * *m / TYPED(sto_metric)(rule, *v);
 }
 
-static inline REAL TYPED(sto_amsgrad)(const sto_rule *rule, REAL x, REAL g, REAL *m, REAL *v, REAL *largest) {
+static inline REAL TYPED(sto_amsgrad)(const sto_rule *rule, REAL x, REAL g, REAL *restrict m, REAL *restrict v,
+                                      REAL *largest) {
     TYPED(sto_adam_moments)(rule, g, m, v);
     *largest = *largest > *v ? *largest : *v;
     return x - (REAL)rule->mean_step * *m / TYPED(sto_metric)(rule, *largest);

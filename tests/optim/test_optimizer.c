@@ -103,6 +103,29 @@ TEST(a_sparse_gradient_moves_only_its_rows) {
     free(g);
 }
 
+static void run_backwards(int64_t count, sto_range_fn body, void *context, void *most) {
+    *(int64_t *)most = count;
+    for (int64_t i = count; i > 0; i--) body(i - 1, i, context);
+}
+
+TEST(a_step_runs_on_the_callers_threads) {
+    enum { SIZE = 1000003 };
+    double *x = calloc(SIZE, sizeof *x), *g = malloc(SIZE * sizeof *g);
+    for (int j = 0; j < SIZE; j++) g[j] = j;
+    sto_tensor tensor = tensor_of(SIZE, x, g);
+    sto_optimizer *optimizer = optimizer_of("solver=sgd step=1 threads=3");
+    int64_t threads = 0;
+    sto_optimizer_set_parallel(optimizer, run_backwards, &threads);
+    step(optimizer, &tensor, 1);
+    assert_int_equal(threads, 3);
+    sto_optimizer_set_parallel(optimizer, NULL, NULL);
+    step(optimizer, &tensor, 1);
+    for (int j = 0; j < SIZE; j++) assert_true(x[j] == -2.0 * j);
+    sto_optimizer_free(optimizer);
+    free(x);
+    free(g);
+}
+
 TEST(each_parameter_may_have_its_own_bound) {
     enum { SIZE = 5000 };
     static double x[SIZE], g[SIZE], lower[SIZE];
@@ -231,6 +254,7 @@ int main(void) {
         cmocka_unit_test(each_tensor_may_bring_settings_that_change_between_steps),
         cmocka_unit_test(saved_state_resumes_to_the_same_bits),
         cmocka_unit_test(a_sparse_gradient_moves_only_its_rows),
+        cmocka_unit_test(a_step_runs_on_the_callers_threads),
         cmocka_unit_test(each_parameter_may_have_its_own_bound),
         cmocka_unit_test(the_norm_is_clipped_over_all_tensors),
         cmocka_unit_test(a_gradient_that_is_not_finite_can_be_skipped),

@@ -22,6 +22,14 @@ METHODS = [
 ]
 
 
+@pytest.fixture(params=["recent", "earlier"])
+def _either_release(request, monkeypatch):
+    """Earlier releases of PyTorch have only DLPack's capsules, and lend no threads."""
+    if request.param == "earlier":
+        monkeypatch.setattr(fused, "_EXPORTER", (torch.Tensor, None, fused.to_dlpack))
+        monkeypatch.setattr(fused, "_PARALLEL_FOR", None)
+
+
 def parameters(dtype=torch.float64):
     torch.manual_seed(0)
     tensors = [
@@ -50,6 +58,7 @@ def all_of(optimizer):
     return [parameter for group in optimizer.param_groups for parameter in group["params"]]
 
 
+@pytest.mark.usefixtures("_either_release")
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.complex128])
 @pytest.mark.parametrize(("name", "options"), METHODS)
 def test_matches_pytorch(name, options, dtype):
@@ -80,6 +89,7 @@ def test_state_dict_crosses_over(name, options, first, second):
     torch.testing.assert_close(train(resumed, range(3, 6)), train(unbroken, range(6)))
 
 
+@pytest.mark.usefixtures("_either_release")
 @pytest.mark.parametrize(("name", "options"), METHODS)
 def test_follows_changes_after_like_steps(name, options):
     def run(module):
@@ -102,11 +112,65 @@ def test_follows_changes_after_like_steps(name, options):
     torch.testing.assert_close(run(fused), run(torch.optim))
 
 
-def test_large_state_is_saved_and_loaded(tmp_path):
-    ours, theirs = (module.Adam([torch.ones(1025, 1024, requires_grad=True)]) for module in (fused, torch.optim))
-    torch.testing.assert_close(train(ours, [0, 2]), train(theirs, [0, 2]))
-    torch.save(ours.state_dict(), tmp_path / "state")
-    torch.testing.assert_close(torch.load(tmp_path / "state")["state"], theirs.state_dict()["state"], check_dtype=False)
+@pytest.mark.usefixtures("_either_release")
+@pytest.mark.parametrize(("name", "options"), METHODS)
+def test_dense_tensors_are_staged_only_for_their_first_step(name, options, monkeypatch):
+    def run(module, after_first):
+        tensors = [torch.ones(1025, 1, 1024).permute(2, 1, 0), torch.ones(9)[2:], *parameters()[:2], torch.ones(())]
+        optimizer = getattr(module, name)([tensor.detach() for tensor in tensors], **options)
+        train_once(optimizer)
+        after_first()
+        return train_once(optimizer)
+
+    ours = run(fused, lambda: monkeypatch.setattr(fused._Staging, "row", None))
+    torch.testing.assert_close(ours, run(torch.optim, lambda: None))
+
+
+@pytest.mark.usefixtures("_either_release")
+@pytest.mark.parametrize(
+    "gradient",
+    [
+        lambda: torch.tensor([[1.0, -2]]).expand(2, 2),
+        lambda: torch.tensor([[1.0, -2], [3, -4]]).t(),
+        lambda: torch._neg_view(torch.ones(2, 2)),
+    ],
+)
+def test_a_gradient_is_read_by_its_meaning(gradient):
+    x = torch.zeros(2, 2, requires_grad=True)
+    x.grad = gradient()
+    fused.SGD([x], lr=1).step()
+    torch.testing.assert_close(x, -gradient())
+
+
+@pytest.mark.usefixtures("_either_release")
+def test_a_lazy_copy_keeps_its_values():
+    optimizer = fused.Adam([torch.ones(3)])
+    (x,) = train_once(optimizer)
+    before, lazy = x.clone(), torch._lazy_clone(x)
+    optimizer.step()
+    assert torch.equal(lazy, before)
+    assert (x < before).all()
+
+
+@pytest.mark.usefixtures("_either_release")
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda x, state: setattr(x, "data", x.data[:2]),
+        lambda x, state: setattr(x.grad, "data", x.grad[:2]),
+        lambda x, state: state["exp_avg"].resize_(2),
+        lambda x, state: state["exp_avg_sq"].untyped_storage().resize_(0),
+        lambda x, state: x.grad.untyped_storage().resize_(0),
+    ],
+)
+def test_a_tensor_that_shrank_in_place_is_refused_before_any_moves(spoil):
+    optimizer = fused.Adam([torch.ones(4), torch.ones(4)])
+    first, second = train_once(optimizer)
+    before = first.clone()
+    spoil(second, optimizer.state[second])
+    with pytest.raises(ValueError, match="params"):
+        optimizer.step()
+    assert torch.equal(first, before)
 
 
 def test_deep_copy_goes_on_alone():
