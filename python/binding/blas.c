@@ -14,23 +14,40 @@ static struct {
     int holders, saved;
     int (*get)(void);
     void (*set)(int);
+    int *count;          /* in SciPy's own OpenBLAS, where the count is kept; or NULL */
+    int (*set_own)(int); /* MKL's count for one thread, which overrides it unless 0; or NULL */
 } threads = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void lock(void) { pthread_mutex_lock(&threads.lock); }
 
 static void unlock(void) { pthread_mutex_unlock(&threads.lock); }
 
+/* After a fork, OpenBLAS's call would first start its threads again, and they would spin for longer than a small fit.
+ */
+static void set_count(int count) {
+    if (threads.count) *threads.count = count;
+    if (threads.get() != count) threads.set(count);
+}
+
+static void suspend_own_count(bool suspend) {
+    static _Thread_local int depth, saved;
+    if (suspend && depth++ == 0) saved = threads.set_own(0);
+    if (!suspend && --depth == 0) threads.set_own(saved);
+}
+
 static void hold_one_thread(bool hold) {
+    if (hold && threads.set_own) suspend_own_count(true);
     lock();
     threads.holders += hold ? 1 : -1;
     if (hold && threads.saved == 0) {
         threads.saved = threads.get();
-        if (threads.saved != 1) threads.set(1);
+        set_count(1);
     } else if (threads.holders == 0) {
-        if (threads.saved != 1) threads.set(threads.saved);
+        set_count(threads.saved);
         threads.saved = 0;
     }
     unlock();
+    if (!hold && threads.set_own) suspend_own_count(false);
 }
 
 /* The holders' threads do not exist in a child. Its next fit restores the saved count. */
@@ -52,7 +69,10 @@ static void find_thread_control(void *routine) {
         threads.set = dlsym(library, names[i][1]);
         if (threads.get && threads.set) blas.hold_one_thread = hold_one_thread;
     }
-    if (blas.hold_one_thread) pthread_atfork(lock, unlock, forget_holders);
+    if (!blas.hold_one_thread) return;
+    if (dlsym(library, names[0][0])) threads.count = dlsym(library, "blas_cpu_number");
+    threads.set_own = dlsym(library, "MKL_Set_Num_Threads_Local");
+    pthread_atfork(lock, unlock, forget_holders);
 }
 
 /* A capsule's name is its routine's signature, which shows the width of the sizes. */

@@ -191,8 +191,8 @@ class Labels(NamedTuple):
         """Turn class values back into labels."""
         if self.names is not None and self.numbers is not None:
             return self.names.take(self.numbers.searchsorted(values))
-        _refuse_fractions(values)
-        if not np.isfinite(values).all():
+        if self.dtype.kind == "f" and not all(map(float.is_integer, values.tolist())):
+            _refuse_fractions(values)
             raise ValueError("y holds NaN or infinity")
         return values.astype(self.dtype)
 
@@ -222,7 +222,8 @@ def as_labels(y: Any, rows: int) -> Labels:
         labels = np.array(labels.tolist())
     if labels.dtype.kind in "bfc" or (labels.dtype.kind in "iu" and -(2**53) < labels.min() <= labels.max() < 2**53):
         values = as_floats(labels, "y")
-        _refuse_fractions(values[:_LABELS_CHECKED_FIRST])  # before the library makes a class of each
+        if labels.dtype.kind == "f":
+            _refuse_fractions(values[:_LABELS_CHECKED_FIRST])  # before the library makes a class of each
         return Labels(values, labels.dtype)
     return _numbered(labels)
 

@@ -68,7 +68,7 @@ class _Penalty:
     warm_start: bool = False
 
     def _penalty(self) -> dict[str, Any]:
-        return {"l2": self.l2, "l1": None if np.array_equal(self.l1, 0) else self.l1}
+        return {"l2": self.l2, "l1": None if isinstance(self.l1, float | int | np.number) and self.l1 == 0 else self.l1}
 
 
 @dataclass(eq=False, repr=False)

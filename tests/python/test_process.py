@@ -1,6 +1,7 @@
 """Threads, signals and forks around a fit."""
 
 import multiprocessing
+import os
 import signal
 import subprocess
 import sys
@@ -52,6 +53,21 @@ def test_fit_in_a_forked_child():
     in_parent = threaded_fit()
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert_array_equal(pool.apply_async(threaded_fit).get(PATIENCE), in_parent)
+
+
+def count_threads_after_a_fit():
+    x = np.random.default_rng(0).standard_normal((1000, 200))
+    LinearClassifier(n_jobs=1).fit(x, x[:, 0] > x[:, 1] ** 3)
+    return len(os.listdir("/proc/self/task"))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
+def test_a_fit_in_a_forked_child_leaves_the_threads_of_blas_asleep():
+    if not any(library["prefix"] == "libscipy_openblas" for library in threadpool_info()):
+        pytest.skip("SciPy has another BLAS than its own")
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(count_threads_after_a_fit).get(PATIENCE) == 1
 
 
 def test_overlapping_fits_agree_and_restore_the_threads_of_blas():
