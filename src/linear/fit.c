@@ -29,10 +29,27 @@ typedef struct fitting {
     record *records;
     task *tasks;
     int64_t first_part; /* of those now running */
+    double *starts;     /* each part's first weights, or NULL */
     sto_stamp stamp;
     sto_keeper resume;
-    bool resumed;
 } fitting;
+
+static double *start_of(const fitting *job, int64_t part) {
+    return job->starts ? job->starts + part * sto_weight_count(&job->training.problem) : NULL;
+}
+
+static bool allocate_starts(fitting *job) {
+    job->starts =
+        STO_NEW(&job->training.arena, double, (job->training.parts * sto_weight_count(&job->training.problem)));
+    return job->starts;
+}
+
+/* The starting model is gone by the time of a resume, when some of several parts may have yet to begin. */
+static void keep_starts(fitting *job, sto_keeper *keeper) {
+    if (!sto_keep_count(keeper, job->starts && job->training.parts > 1, 1)) return;
+    if (job->starts || allocate_starts(job))
+        STO_KEEP_ARRAY(keeper, job->starts, job->training.parts * sto_weight_count(&job->training.problem));
+}
 
 /* The parts that are finished, and their sums. */
 static void keep_finished(fitting *job, sto_keeper *keeper) {
@@ -65,6 +82,7 @@ static void save_state(fitting *job, sto_driver *driver) {
     sto_keeper *state = &job->models[0]->state;
     state->size = 0;
     STO_KEEP(state, job->stamp);
+    keep_starts(job, state);
     keep_finished(job, state);
     sto_driver_keep(driver, state);
 }
@@ -117,13 +135,7 @@ static sto_status open_driver(task *own, sto_pool *pool, sto_arena *arena, sto_d
     sto_problem problem;
     STO_TRY(sto_training_part(training, own->part, arena, &problem, &own->error));
     problem.pool = pool;
-    double *start = NULL;
-    if (problem.settings->start && !own->job->resumed) {
-        start = STO_NEW(arena, double, sto_weight_count(&problem));
-        if (!start) return STO_OUT_OF_MEMORY(&own->error);
-        sto_read_part(training, own->part, &problem.settings->start->info, start);
-    }
-    return sto_driver_new(&problem, start, driver, &own->error);
+    return sto_driver_new(&problem, start_of(own->job, own->part), driver, &own->error);
 }
 
 static void solve_part(void *context, int index, int count) {
@@ -189,6 +201,20 @@ static void finish_model(fitting *job, int64_t p) {
     job->models[p] = NULL;
 }
 
+/* Until a part begins, the model so far holds its start. */
+static sto_status find_starts(fitting *job, const sto_model *start, sto_error *error) {
+    const sto_training *training = &job->training;
+    if (job->resume.loading) {
+        keep_starts(job, &job->resume);
+    } else if (start && allocate_starts(job)) {
+        for (int64_t part = 0; part < training->parts; part++)
+            sto_read_part(training, part, &start->info, start_of(job, part));
+    }
+    for (int64_t part = 0; job->starts && part < training->parts; part++)
+        sto_write_part(training, part, start_of(job, part), job->models[0]);
+    return training->arena.failed ? STO_OUT_OF_MEMORY(error) : STO_OK;
+}
+
 static sto_status prepare(fitting *job, sto_error *error) {
     sto_training *training = &job->training;
     const sto_settings *settings = training->problem.settings;
@@ -206,9 +232,10 @@ static sto_status prepare(fitting *job, sto_error *error) {
 
     if (settings->keep_state || settings->resume) job->stamp = sto_stamp_of(training);
     STO_TRY(sto_open_state(settings, job->stamp, &job->resume, error));
-    job->resumed = job->resume.loading;
-    if (job->resumed) resume_finished(job);
-    return sto_check_start(training, settings->start, error);
+    STO_TRY(sto_check_start(training, settings->start, error));
+    STO_TRY(find_starts(job, settings->start, error));
+    if (job->resume.loading) resume_finished(job);
+    return STO_OK;
 }
 
 static sto_status fit_all(fitting *job, sto_error *error) {

@@ -40,6 +40,29 @@ def test_four_epochs_equal_two_and_two(stochopt, data, line):
     assert stochopt.json("inspect", "model") == whole
 
 
+@pytest.mark.parametrize("line", ["two", "two --l1 1e-5", "two --solver saga", "three --loss hinge"])
+def test_so_they_do_from_an_earlier_model(stochopt, data, line):
+    stochopt.run("train", *line.split(), "--l2", 0.1, "-o", "earlier")
+    words = (*line.split(), "--init", "earlier", "--tol", 1e-12)
+    assert stochopt.train(*words, "--epochs", 4)["stop"] == "epoch_limit"
+    whole = stochopt.json("inspect", "model")
+    stochopt.train(*words, "--epochs", 2)
+    stochopt.train(*words, "--epochs", 4, "--resume")
+    assert stochopt.json("inspect", "model") == whole
+
+
+def test_parts_that_have_not_begun_keep_the_earlier_models_weights(stochopt, data):
+    words = ("three", "--loss", "hinge", "--threads", 1)
+    stochopt.run("train", *words, "-o", "earlier")
+    endless = ("--solver", "sgd", "--tol", 0, "--epochs", 10**12, "--checkpoint-every", 1, "-o", "model")
+    with stochopt.start("train", *words, "--init", "earlier", *endless, stdout=subprocess.DEVNULL) as child:
+        try:
+            await_checkpoint(child)
+        finally:
+            child.kill()
+    assert stochopt.json("inspect", "model")["coef"][1:] == stochopt.json("inspect", "earlier")["coef"][1:]
+
+
 def await_checkpoint(child):
     while not Path("model").exists():
         assert child.poll() is None
