@@ -131,6 +131,19 @@ TEST(another_programs_spelling_of_a_category_is_found) {
     sto_model_free(model);
 }
 
+TEST(crosses_know_those_spellings_too) {
+    const char *const words = "label=y categorical=k cross=b:k";
+    check_whole(
+        &(example){"b,k,y\nTrue,1,0\nTRUE,1.0,1\nTRUE,,0\n\fb,k,y\ntrue,NA,1\n", words,
+                   "0 b=True k=1 b=True*k=1;1 b=True k=1 b=True*k=1;0 b=True k= b=True*k=;1 b=True k= b=True*k=;"},
+        1, NULL);
+    sto_model *model = model_of("b,k,y\nTrue,1.0,0\nFalse,2,1\n", words);
+    check_blocks(&(example){"b,k\nTRUE,1\nfalse,1\n", "", " b=True k=1.0 b=True*k=1.0; b=False k=1.0; unseen 1"}, 1,
+                 model);
+    check_whole(&(example){"b,k,y\nFALSE,1,0\n", "grow=true", "0 b=False k=1.0 b=False*k=1.0;"}, 1, model);
+    sto_model_free(model);
+}
+
 TEST(a_lone_text_column_keeps_its_commas) {
     sto_model *model = model_of("ham\tsee you, soon\nspam\twin cash now\nham\tsee you at home\n", "label=1");
     check_blocks(&(example){"win, now\nsoon\n", "", " column2=now column2=win; column2=soon;"}, 1, model);
@@ -162,6 +175,7 @@ int main(void) {
         cmocka_unit_test(bad_tables_name_the_line_and_cause),
         cmocka_unit_test(a_model_matches_columns_by_name),
         cmocka_unit_test(another_programs_spelling_of_a_category_is_found),
+        cmocka_unit_test(crosses_know_those_spellings_too),
         cmocka_unit_test(a_lone_text_column_keeps_its_commas),
         cmocka_unit_test(the_summary_tells_what_each_column_became),
     };

@@ -124,8 +124,18 @@ typedef struct crossing {
     const void *left, *right;
     sto_text left_name; /* at the start of `key` */
     double left_value;
-    char key[2 * STO_LONGEST_NAME + 1];
+    char key[STO_LONGEST_CROSS];
 } crossing;
+
+/* The exact key comes first, since a stored model may have a feature for each spelling. */
+static sto_status emit_crossed(sto_encoder *encoder, sto_key key, double value) {
+    const int64_t unseen = encoder->unseen;
+    STO_TRY(sto_emit_key(encoder, key, value));
+    if (encoder->unseen == unseen) return STO_OK;
+    encoder->unseen = unseen;
+    char buffer[STO_LONGEST_CROSS];
+    return sto_emit_exact(encoder, sto_respell_cross(encoder->plan->schema, key, buffer), value);
+}
 
 static sto_status visit_right(void *context, sto_text name, double value) {
     crossing *cross = context;
@@ -135,7 +145,7 @@ static sto_status visit_right(void *context, sto_text name, double value) {
     if (isinf(value)) return STO_BAD_ROW(cross->encoder, "a product of crossed features is infinite");
     char *rest = cross->key + sto_length(cross->left_name) + 1;
     memcpy(rest, name.begin, (size_t)sto_length(name));
-    return sto_emit_key(cross->encoder, (sto_key){cross->group, {cross->key, rest + sto_length(name)}}, value);
+    return emit_crossed(cross->encoder, (sto_key){cross->group, {cross->key, rest + sto_length(name)}}, value);
 }
 
 static sto_status visit_left(void *context, sto_text name, double value) {

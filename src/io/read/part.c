@@ -185,7 +185,9 @@ static int32_t find_respelled(const sto_plan *plan, sto_key key) {
 static int32_t *merge_into(sto_dictionary *all, const sto_dictionary *some, const sto_plan *plan) {
     int32_t *ids = malloc((size_t)some->count * sizeof *ids);
     for (int32_t id = 0; ids && id < some->count; id++) {
-        const sto_key key = sto_dictionary_key(some, id);
+        char buffer[STO_LONGEST_CROSS];
+        sto_key key = sto_dictionary_key(some, id);
+        if (plan) key = sto_respell_cross(plan->schema, key, buffer);
         ids[id] = plan ? find_respelled(plan, key) : -1;
         if (ids[id] < 0) ids[id] = sto_dictionary_add(all, key);
         if (ids[id] >= 0) continue;

@@ -53,6 +53,24 @@ bool sto_schema_link_numbers(sto_schema *schema) {
     return true;
 }
 
+static char *copy_respelled(const sto_schema *schema, sto_key half, char *out) {
+    const bool unknown =
+        schema->column[half.group].role == STO_ROLE_CATEGORY && sto_dictionary_find(&schema->keys, half) < 0;
+    const int32_t id = unknown ? sto_find_respelled(&schema->keys, half) : -1;
+    const sto_text name = sto_clip(id < 0 ? half.name : sto_dictionary_key(&schema->keys, id).name, STO_LONGEST_NAME);
+    memcpy(out, name.begin, (size_t)sto_length(name));
+    return out + sto_length(name);
+}
+
+sto_key sto_respell_cross(const sto_schema *schema, sto_key key, char buffer[STO_LONGEST_CROSS]) {
+    if (schema->format != STO_FORMAT_TABLE || key.group < schema->columns) return key;
+    const sto_cross cross = schema->cross[key.group - schema->columns];
+    const sto_text left = sto_take_until(&key.name, STO_CROSS_MARK);
+    char *end = copy_respelled(schema, (sto_key){cross.left, left}, buffer);
+    *end++ = STO_CROSS_MARK;
+    return (sto_key){key.group, {buffer, copy_respelled(schema, (sto_key){cross.right, key.name}, end)}};
+}
+
 const char *sto_format_name(sto_text_format format) {
     static const char *const names[STO_FORMATS] = {"libsvm", "table", "vw"};
     return names[format];

@@ -96,6 +96,12 @@ const sto_schema *sto_schema_of(const sto_model *model, sto_schema *spare);
 /* Points each number column at its feature. Returns false if one has none. */
 bool sto_schema_link_numbers(sto_schema *schema);
 
+enum { STO_LONGEST_CROSS = 2 * STO_LONGEST_NAME + 1 };
+
+/* A table's crossed key, with each category spelled as it is in its own column's feature. Other keys come back as they
+ * are. */
+sto_key sto_respell_cross(const sto_schema *schema, sto_key key, char buffer[STO_LONGEST_CROSS]);
+
 void sto_schema_pack(const sto_schema *schema, sto_packer *packer);
 
 sto_status sto_schema_copy(const sto_schema *schema, sto_schema **copy, sto_error *error);
