@@ -26,6 +26,10 @@ endif()
 if(STOCHOPT_SANITIZE)
   add_compile_options(-fsanitize=${STOCHOPT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${STOCHOPT_SANITIZE})
+  if(CMAKE_C_COMPILER_ID MATCHES Clang)
+    # Checked loops do not vectorise. Unlike gcc's, clang's check also stops at NULL + 0, the end of an empty array.
+    add_compile_options(-Wno-pass-failed -fno-sanitize=pointer-overflow)
+  endif()
 endif()
 
 set(THREADS_PREFER_PTHREAD_FLAG ON)

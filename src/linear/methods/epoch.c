@@ -16,7 +16,7 @@ static void search_step(sto_method *m, int64_t i, double weight) {
     double before = NAN;
     for (;;) {
         const double reach = weight * m->norms[i] / curvature;
-        if (reach <= 1 / m->curvature_bound) break;
+        if (!(reach > 1 / m->curvature_bound)) break; /* NaN too, or the search would never end */
         if (isnan(before)) before = sto_loss_row(loss, y, m->scores, unused);
         if (!sto_sag_can_test(before, sto_vector_dot(m->scores, m->scores, loss->outputs), squares, reach)) break;
         for (int64_t k = 0; k < loss->outputs; k++) moved[k] = m->scores[k] - reach * m->slopes[k];
