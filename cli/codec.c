@@ -9,10 +9,6 @@
 
 #include "message.h"
 
-static void require_memory(bool granted) {
-    if (!granted) fail(EXIT_FAILURE, "out of memory");
-}
-
 static void advance_to(span *bytes, size_t left) {
     bytes->at += bytes->left - left;
     bytes->left = left;

@@ -48,14 +48,14 @@ bool cache_among(const char *const *paths, int count) {
     return false;
 }
 
+static void refuse_preparing(const char *path, const arguments *given, const char *setting) {
+    if (!setting_of(given->settings, setting).given) return;
+    fail(EXIT_USAGE, "%s is a cache, whose rows are prepared already; give %s to 'stochopt convert'", path, setting);
+}
+
 sto_dataset *open_cache(const char *path, const arguments *given, const sto_model *model) {
-    static const char *const settled[] = {"label",       "weight", "offset", "ignore",    "numeric",
-                                          "categorical", "text",   "cross",  "hash_bits", "first_index"};
-    for (size_t i = 0; !model && i < sizeof settled / sizeof *settled; i++) {
-        if (!setting_of(given->settings, settled[i]).given) continue;
-        fail(EXIT_USAGE, "%s is a cache, whose rows are prepared already; give %s to 'stochopt convert'", path,
-             settled[i]);
-    }
+    for (const char *const *name = preparation_settings; !model && *name; name++) refuse_preparing(path, given, *name);
+    if (!model) refuse_preparing(path, given, "first_index");
     sto_dataset *dataset;
     MUST(sto_cache_open(path, model, &dataset, &error));
     return dataset;

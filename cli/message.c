@@ -72,7 +72,7 @@ void fail_with(const sto_error *error) { fail(exit_status_of(error), "%s", error
 
 void *allocate(int64_t count, size_t size) {
     void *memory = calloc(count > 0 ? (size_t)count : 1, size);
-    if (!memory) fail(EXIT_FAILURE, "out of memory");
+    require_memory(memory);
     return memory;
 }
 
@@ -82,7 +82,7 @@ char *formatted(const char *format, ...) {
     va_start(values, format);
     const int length = vasprintf(&text, format, values);
     va_end(values);
-    if (length < 0) fail(EXIT_FAILURE, "out of memory");
+    require_memory(length >= 0);
     return text;
 }
 

@@ -30,6 +30,10 @@ _Noreturn void fail_with(const sto_error *error);
         if ((call) != STO_OK) fail_with(&error);                                                                       \
     } while (0)
 
+static inline void require_memory(bool granted) {
+    if (!granted) fail(EXIT_FAILURE, "out of memory");
+}
+
 /* These fail instead of returning NULL. The memory is zeroed. */
 void *allocate(int64_t count, size_t size) __attribute__((returns_nonnull));
 char *formatted(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));

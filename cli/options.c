@@ -83,14 +83,18 @@ sto_setting_value setting_of(const sto_settings *settings, const char *name) {
 
 int64_t threads_of(const arguments *given) { return (int64_t)setting_of(given->settings, "threads").number; }
 
-int64_t checkpoint_interval(const arguments *given) {
-    double count = 0x1p62;
-    if (given->checkpoint_every &&
-        !(parse_number(given->checkpoint_every, &count) && count >= 1 && count < 0x1p62 && count == floor(count))) {
-        fail(EXIT_USAGE, "--checkpoint-every must be a whole number above 0, not '%s'", given->checkpoint_every);
-    }
-    return (int64_t)count;
+int64_t whole_number(const char *option_name, const char *text, int least) {
+    double value;
+    if (parse_number(text, &value) && value >= least && value == floor(value)) return (int64_t)fmin(value, 0x1p62);
+    fail(EXIT_USAGE, "%s must be a whole number%s, not '%s'", option_name, least ? " above 0" : "", text);
 }
+
+int64_t checkpoint_interval(const arguments *given) {
+    return given->checkpoint_every ? whole_number("--checkpoint-every", given->checkpoint_every, 1) : (int64_t)1 << 62;
+}
+
+const char *const preparation_settings[] = {"label",       "weight", "offset", "ignore",    "numeric",
+                                            "categorical", "text",   "cross",  "hash_bits", NULL};
 
 static const option *find_own(const command *chosen, const char *name) {
     const option *own;

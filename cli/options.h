@@ -27,6 +27,12 @@ void free_arguments(arguments *given);
 sto_setting_value setting_of(const sto_settings *settings, const char *name);
 int64_t threads_of(const arguments *given);
 
+/* Those that decide the features, and so are fixed in a model or a cache. Ends with NULL. */
+extern const char *const preparation_settings[];
+
+/* The value of one of the command's own options. `least` is 0 or 1. */
+int64_t whole_number(const char *option_name, const char *text, int least);
+
 /* Without --checkpoint-every, a number that is never reached. */
 int64_t checkpoint_interval(const arguments *given);
 

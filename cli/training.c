@@ -49,18 +49,16 @@ void inherit_loss(sto_settings *settings, const sto_model *start) {
 
 /* The earlier model's preparation stays, so an option that asks for another must not pass in silence. */
 void inherit_preparation(sto_settings *settings, const sto_model *start) {
-    static const char *const names[] = {"label",       "weight", "offset", "ignore",   "numeric",
-                                        "categorical", "text",   "cross",  "hash_bits"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        const sto_setting_value earlier = setting_of(sto_model_settings(start), names[i]);
-        const sto_setting_value now = setting_of(settings, names[i]);
+    for (const char *const *name = preparation_settings; *name; name++) {
+        const sto_setting_value earlier = setting_of(sto_model_settings(start), *name);
+        const sto_setting_value now = setting_of(settings, *name);
         const bool same = now.text ? earlier.text && strcmp(now.text, earlier.text) == 0 : now.number == earlier.number;
         if (now.given && !same) {
-            fail(EXIT_USAGE, "%s differs from the earlier model's, whose preparation is kept; leave it out", names[i]);
+            fail(EXIT_USAGE, "%s differs from the earlier model's, whose preparation is kept; leave it out", *name);
         }
         if (!earlier.given) continue;
-        MUST(earlier.text ? sto_settings_set(settings, names[i], earlier.text, &error)
-                          : sto_settings_set_number(settings, names[i], earlier.number, &error));
+        MUST(earlier.text ? sto_settings_set(settings, *name, earlier.text, &error)
+                          : sto_settings_set_number(settings, *name, earlier.number, &error));
     }
 }
 
@@ -191,7 +189,7 @@ int save_and_report(const training *job, sto_model *model, json_t *more) {
     MUST(sto_model_save(model, path, &error));
     json_t *report = fit_report(model);
     put(report, "seconds", number(sto_model_describe(model)->seconds));
-    if (json_object_update_new(report, more) != 0) fail(EXIT_FAILURE, "out of memory");
+    require_memory(json_object_update_new(report, more) == 0);
     print_report(report, job->given->json);
     const int status = explain_stop(model, path);
     free(path);

@@ -25,6 +25,7 @@ target_link_libraries(example_portfolio PRIVATE stochopt_static)
 # The known growths on the NYSE data of Cover and of Helmbold et al.
 add_test(NAME example_portfolio
          COMMAND sh -c [[[ -n "$STOCHOPT_TEST_DATA" ] || exit 77
-                         "$0" "$STOCHOPT_TEST_DATA/portfolio/nyse_o_relatives.csv" 2>&1 >/dev/null |
-                         grep 'uniform 27.08, best stock 54.14, best mix 250.6']] $<TARGET_FILE:example_portfolio>)
+                         "$@" "$STOCHOPT_TEST_DATA/portfolio/nyse_o_relatives.csv" 2>&1 >/dev/null |
+                         grep 'uniform 27.08, best stock 54.14, best mix 250.6']]
+                 sh ${CMAKE_CROSSCOMPILING_EMULATOR} $<TARGET_FILE:example_portfolio>)
 set_tests_properties(example_portfolio PROPERTIES SKIP_RETURN_CODE 77)

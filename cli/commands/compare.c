@@ -34,13 +34,6 @@ static int take_runs(arguments *given, const char **runs) {
     return count;
 }
 
-static int64_t seed_count(const arguments *given) {
-    double count = 0;
-    if (given->seeds && !(parse_number(given->seeds, &count) && count >= 1 && count < 1e9 && count == floor(count)))
-        fail(EXIT_USAGE, "--seeds must be a whole number above 0, not '%s'", given->seeds);
-    return (int64_t)count;
-}
-
 /* The caller frees it. */
 static double *parse_start(const char *text, int64_t *count) {
     double *values = allocate(text ? (int64_t)strlen(text) + 1 : 1, sizeof *values);
@@ -171,8 +164,10 @@ static void race_on(const training *job, sto_race race, double share) {
 static int compare(const arguments *typed) {
     arguments given = *typed;
     const char **runs = (const char **)allocate(given.data_count, sizeof *runs);
-    sto_race race = {
-        .runs = runs, .run_count = take_runs(&given, runs), .seeds = seed_count(&given), .map = given.plot};
+    sto_race race = {.runs = runs,
+                     .run_count = take_runs(&given, runs),
+                     .seeds = given.seeds ? whole_number("--seeds", given.seeds, 1) : 0,
+                     .map = given.plot};
     double *start = parse_start(given.start, &race.start_count);
     race.start = start;
     const double share = holdout_share(&given);

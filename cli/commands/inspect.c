@@ -97,16 +97,13 @@ static void print_weights(const sto_model *model, const ranked *shown, int64_t c
 }
 
 static int inspect(const arguments *given) {
-    double top = INFINITY;
-    if (given->top && !(parse_number(given->top, &top) && top >= 0 && top == floor(top))) {
-        fail(EXIT_USAGE, "--top must be a whole number, not '%s'", given->top);
-    }
+    const int64_t top = given->top ? whole_number("--top", given->top, 0) : INT64_MAX;
     sto_model *model;
     MUST(sto_model_load(given->model, &model, &error));
     const sto_model_info *info = sto_model_describe(model);
     ranked *shown = measure_features(info);
     if (given->top) put_largest_first(shown, info->features);
-    const int64_t count = (int64_t)fmin(top, (double)info->features);
+    const int64_t count = top < info->features ? top : info->features;
 
     json_t *report = model_report(model, given->json);
     if (given->json) put_weights(report, model, shown, count);

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "plot/gnuplot.h"
+
 enum { PANEL_WIDTH = 420, AXIS_WIDTH = 85, HEIGHT = 400, TOP = 50, BOTTOM = 55, ROW_HEIGHT = 20, LETTER_WIDTH = 8 };
 enum { LONGEST_NAME = 44, LONGEST_TITLE = 70, MOST_POINTS = 1500, MOST_MARKED = 100, CONTOURS = 12 };
 

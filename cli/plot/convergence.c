@@ -30,7 +30,7 @@ static void write_traces(const char *path, const sto_comparison *comparison) {
     for (const sto_run *run = comparison->runs; run < comparison->runs + comparison->count; run++) {
         for (const sto_trace *trace = run->traces; trace < run->traces + comparison->seeds; trace++) {
             json_t *own = trace_rows(run, trace);
-            if (json_array_extend(rows, own) != 0) fail(EXIT_FAILURE, "out of memory");
+            require_memory(json_array_extend(rows, own) == 0);
             json_decref(own);
         }
     }

@@ -11,13 +11,8 @@ void check_plot_options(const arguments *given);
 /* CSV with a header, unless `path` is NULL. A null is an empty cell. */
 void write_trace(const char *path, json_t *rows);
 
-/* Starts a gnuplot script for a picture of this size, in the format that `path` ends with. */
-FILE *begin_script(const char *path, int width, int height);
-
-/* Runs the script, closes it, and writes the picture. */
-void render(FILE *script, const char *path);
-
-/* A gnuplot string that draws as `text`, cut to `most` characters. Nothing in it is run. */
-void put_quoted(const char *text, int most, FILE *script);
+/* Both fail with the cause. The second closes the file. */
+FILE *create_file(const char *path);
+void finish_file(FILE *file, const char *path);
 
 #endif
