@@ -368,7 +368,8 @@ typedef struct sto_team {
 
 /* With a team, which is borrowed, every worker calls sto_fit, sto_fit_path or sto_fit_constant with the same settings
  * and its own rows, if any, and gets the model of all the rows. A cancellation or a failure on one ends the call on
- * all; the others' message then begins "worker 2: ". The loss must be smooth, and the solver auto. NULL clears it. */
+ * all; the others' message then begins "worker 2: ". The loss must be smooth, and the solver auto. sto_holdout and
+ * sto_dataset_standardize are called together too. NULL clears it. */
 STO_API void sto_settings_set_team(sto_settings *settings, const sto_team *team);
 
 /* ---- Predicting ---- */
@@ -755,6 +756,23 @@ STO_API bool sto_is_cache(const char *path);
 /* Refuses a cache that is damaged or cut short, or one of whose files has changed. Unless `model` is NULL, it must
  * have the cache's preparation. */
 STO_API sto_status sto_cache_open(const char *path, const sto_model *model, sto_dataset **dataset, sto_error *error);
+
+/* ---- Shards: a team's data set, of which each worker holds a part ---- */
+
+typedef struct sto_shared_source {
+    sto_source source;
+    int64_t size;   /* in bytes, as stored */
+    bool divisible; /* `read` delivers just those bytes, so it can begin among them */
+    /* Has the next `read` begin at this byte, which is 0 unless the source is divisible. */
+    void (*seek)(void *user, int64_t offset);
+} sto_shared_source;
+
+/* Every worker of the settings' team makes the same call, and gets some neighbouring rows, or none. The preparation,
+ * counts and classes are those of all the rows. Besides its share, each reads the start of the first source. */
+STO_API sto_status sto_dataset_read_shard(const sto_shared_source *sources, int64_t count, const sto_settings *settings,
+                                          const sto_model *model, sto_dataset **dataset, sto_error *error);
+STO_API sto_status sto_cache_open_shard(const char *path, const sto_settings *settings, const sto_model *model,
+                                        sto_dataset **dataset, sto_error *error);
 
 /* ---- Streams: raw rows for a learner, read once ---- */
 

@@ -128,6 +128,16 @@ double sto_link_most(sto_link *link, double value) {
     return most;
 }
 
+sto_status sto_link_check_same(sto_link *link, const char *what, double value, sto_error *error) {
+    const double *each = sto_link_each(link, value);
+    STO_TRY(sto_link_status(link, error));
+    for (int64_t rank = 1; rank < sto_link_size(link); rank++) {
+        if (each[rank] == each[0]) continue;
+        return STO_FAIL(error, STO_ERROR_DATA, "workers 0 and %lld differ in %s", (long long)rank, what);
+    }
+    return STO_OK;
+}
+
 void sto_link_adopt(sto_link *link, double *values, int64_t count) {
     if (link && link->team->rank != link->leader) memset(values, 0, (size_t)count * sizeof *values);
     sto_link_sum(link, values, count);

@@ -41,6 +41,9 @@ bool sto_link_any(sto_link *link, bool flag);
 /* Returns every worker's value, by rank. They last until the next call. */
 const double *sto_link_each(sto_link *link, double value);
 
+/* Fails on all the workers, saying that two "differ in `what`", unless they have the same value. */
+sto_status sto_link_check_same(sto_link *link, const char *what, double value, sto_error *error);
+
 /* Replaces the values by the leader's. */
 void sto_link_adopt(sto_link *link, double *values, int64_t count);
 

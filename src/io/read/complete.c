@@ -4,6 +4,7 @@
 
 #include "io/read/dataset.h"
 #include "io/read/label_case.h"
+#include "io/shard/agree.h"
 
 /* Above this, a largest index that also exceeds the number of entries would cost more than the data. */
 enum { MOST_UNUSED_INDICES = 1 << 22 };
@@ -29,7 +30,7 @@ static bool order_features(sto_dataset *dataset, const sto_reader *reader) {
     return sto_schema_link_numbers(schema);
 }
 
-static bool number_indices(sto_dataset *dataset, const sto_reader *reader) {
+static bool number_indices(sto_dataset *dataset, sto_reader *reader) {
     sto_schema *schema = dataset->schema;
     int32_t *indices = dataset->all.indices.data;
     const int64_t entries = dataset->all.entries;
@@ -37,14 +38,16 @@ static bool number_indices(sto_dataset *dataset, const sto_reader *reader) {
     schema->first_index -= shift;
     schema->features += shift;
     for (int64_t i = 0; shift && i < entries; i++) indices[i] += shift;
-    if (reader->settings->given.first_index || schema->features <= MOST_UNUSED_INDICES + entries) return true;
+    const int64_t all_entries = (int64_t)sto_link_total(reader->link, (double)entries);
+    if (reader->settings->given.first_index || schema->features <= MOST_UNUSED_INDICES + all_entries) return true;
     for (int64_t i = 0; i < entries; i++) {
         uint32_t storage;
         indices[i] =
             sto_dictionary_add(&schema->keys, sto_index_key((uint32_t)(indices[i] + schema->first_index), &storage));
         if (indices[i] < 0) return false;
     }
-    return order_features(dataset, reader);
+    return (!reader->link || sto_agree_on_keys(dataset, reader, NULL, NULL) == STO_OK) &&
+           order_features(dataset, reader);
 }
 
 static bool order_labels(sto_dataset *dataset, sto_tally *tally) {
@@ -83,20 +86,20 @@ sto_status sto_check_label_case(const sto_dataset *dataset, sto_error *error) {
 }
 
 /* n names fill about m·(1 − exp(−n/m)) of m slots, and make about n²/2m pairs that share one. */
-static bool estimate_collisions(sto_dataset *dataset) {
+static bool estimate_collisions(sto_dataset *dataset, sto_link *link) {
     const int32_t slots = dataset->schema->hashed_slots, *indices = dataset->all.indices.data;
     uint64_t *used = calloc((size_t)slots / 64 + 1, sizeof *used);
     if (!used) return false;
-    double filled = 0;
     for (int64_t i = 0; i < dataset->all.entries; i++) {
-        if (indices[i] >= slots || used[indices[i] / 64] >> indices[i] % 64 & 1) continue;
-        used[indices[i] / 64] |= (uint64_t)1 << indices[i] % 64;
-        filled++;
+        if (indices[i] < slots) used[indices[i] / 64] |= (uint64_t)1 << indices[i] % 64;
     }
+    const bool agreed = sto_agree_on_bits(link, used, slots / 64 + 1, NULL) == STO_OK;
+    double filled = 0;
+    for (int32_t word = 0; word <= slots / 64; word++) filled += __builtin_popcountll(used[word]);
     free(used);
     const double names = -slots * log1p(-fmin(filled, slots - 0.5) / slots);
     dataset->info.collisions = names * fmax(names - 1, 0) / (2.0 * slots);
-    return true;
+    return agreed;
 }
 
 /* A misspelt namespace would otherwise just be ignored. */
@@ -120,6 +123,7 @@ sto_status sto_complete_schema(sto_dataset *dataset, sto_reader *reader, sto_err
     const bool done =
         (schema->format == STO_FORMAT_LIBSVM ? number_indices(dataset, reader) : order_features(dataset, reader)) &&
         (!schema->text_labels || order_labels(dataset, &reader->tally)) &&
-        (!table || sto_fill_missing(dataset, reader->pool)) && (!schema->hashed_slots || estimate_collisions(dataset));
+        (!table || sto_fill_missing(dataset, reader->pool, reader->link)) &&
+        (!schema->hashed_slots || estimate_collisions(dataset, reader->link));
     return done ? STO_OK : STO_OUT_OF_MEMORY(error);
 }

@@ -21,6 +21,7 @@ static bool note_places(sto_dataset *dataset, const sto_part *part, int64_t sour
 
 void sto_dataset_locate(const sto_dataset *dataset, int64_t row, const char **source_name, int64_t *line) {
     const sto_place *places = dataset->places.data;
+    row += dataset->first_row;
     int64_t low = 0, high = STO_COUNT(dataset->places, sto_place);
     while (high - low > 1) {
         const int64_t middle = (low + high) / 2;
@@ -88,7 +89,7 @@ void sto_describe_columns(sto_dataset *dataset, const sto_schema *schema) {
     }
 }
 
-static sto_status finish(sto_dataset *dataset, sto_reader *reader, sto_error *error) {
+sto_status sto_dataset_finish(sto_dataset *dataset, sto_reader *reader, sto_error *error) {
     const sto_schema *schema = reader->plan.schema;
     dataset->classes = STO_NEW(&dataset->arena, sto_class_info, reader->tally.values.count);
     dataset->columns = STO_NEW(&dataset->arena, sto_column_info, schema->columns);
@@ -96,7 +97,7 @@ static sto_status finish(sto_dataset *dataset, sto_reader *reader, sto_error *er
     if (reader->learned) STO_TRY(sto_check_label_case(dataset, error));
     if (reader->learned && !reader->extends) STO_TRY(sto_complete_schema(dataset, reader, error));
     if (reader->extends) sto_gathered_renumber(&dataset->all, INT32_MAX, NULL, reader->pool);
-    if (!sto_gathered_finish(&dataset->all, schema->features)) return STO_OUT_OF_MEMORY(error);
+    if (!sto_gathered_finish(&dataset->all, schema->features, reader->link)) return STO_OUT_OF_MEMORY(error);
     dataset->info.data = sto_gathered_data(&dataset->all, schema->features, schema->targets);
     dataset->info.format = sto_format_name(schema->format);
     dataset->info.counts = reader->counts;
@@ -119,15 +120,21 @@ static sto_status check_room(const sto_dataset *dataset, const sto_reader *reade
         reader->sources[reader->source].name, (double)limit / 1e6, (long long)all->rows, (double)held / 1e6);
 }
 
-static sto_status fill(sto_dataset *dataset, sto_reader *reader, const sto_model *model, sto_error *error) {
+void sto_dataset_begin(sto_dataset *dataset, const sto_reader *reader, const sto_model *model) {
     dataset->schema = sto_schema_retain(reader->plan.model ? model->schema : reader->learned);
+}
 
-    for (;;) {
-        STO_TRY(sto_reader_advance(reader, error));
-        if (reader->ready == 0) return finish(dataset, reader, error);
-        if (!add_parts(dataset, reader)) return STO_OUT_OF_MEMORY(error);
-        STO_TRY(check_room(dataset, reader, error));
-    }
+sto_status sto_dataset_advance(sto_dataset *dataset, sto_reader *reader, sto_error *error) {
+    STO_TRY(sto_reader_advance(reader, error));
+    return add_parts(dataset, reader) ? check_room(dataset, reader, error) : STO_OUT_OF_MEMORY(error);
+}
+
+static sto_status fill(sto_dataset *dataset, sto_reader *reader, const sto_model *model, sto_error *error) {
+    sto_dataset_begin(dataset, reader, model);
+    do {
+        STO_TRY(sto_dataset_advance(dataset, reader, error));
+    } while (reader->ready > 0);
+    return sto_dataset_finish(dataset, reader, error);
 }
 
 sto_status sto_dataset_fill(sto_dataset *dataset, const sto_source *sources, int64_t count,

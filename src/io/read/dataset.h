@@ -15,6 +15,7 @@ struct sto_dataset {
     sto_gathered all;
     sto_schema *schema; /* NULL if it was read with a model that has none */
     sto_buffer places;  /* where each run of rows on consecutive lines begins */
+    int64_t first_row;  /* as `places` counts, in a shard of a cache */
     const char **source_names;
     int32_t lowest; /* -1 if LIBSVM's index 0 turned up where features were counted from 1 */
     sto_class_info *classes;
@@ -29,6 +30,11 @@ struct sto_dataset {
 sto_status sto_dataset_fill(sto_dataset *dataset, const sto_source *sources, int64_t count,
                             const sto_settings *settings, const sto_model *model, sto_error *error);
 
+/* The steps of that: one, then the second until no parts are ready, then the third. */
+void sto_dataset_begin(sto_dataset *dataset, const sto_reader *reader, const sto_model *model);
+sto_status sto_dataset_advance(sto_dataset *dataset, sto_reader *reader, sto_error *error);
+sto_status sto_dataset_finish(sto_dataset *dataset, sto_reader *reader, sto_error *error);
+
 /* Fills dataset->columns, but for the counts of missing cells. */
 void sto_describe_columns(sto_dataset *dataset, const sto_schema *schema);
 
@@ -36,7 +42,7 @@ void sto_describe_columns(sto_dataset *dataset, const sto_schema *schema);
 sto_status sto_complete_schema(sto_dataset *dataset, sto_reader *reader, sto_error *error);
 
 /* Stores the mean of each number column, and puts it where a number is missing. Returns false if memory is short. */
-bool sto_fill_missing(sto_dataset *dataset, sto_pool *pool);
+bool sto_fill_missing(sto_dataset *dataset, sto_pool *pool, sto_link *link);
 
 /* Refuses labels that differ only in letter case. They must still be numbered in the order of their arrival. */
 sto_status sto_check_label_case(const sto_dataset *dataset, sto_error *error);

@@ -134,8 +134,8 @@ STO_INLINE void spread(const sto_gathered *all, int64_t columns, size_t width) {
     }
 }
 
-bool sto_gathered_finish(sto_gathered *all, int64_t columns) {
-    all->dense = 2 * (double)all->entries > (double)all->rows * (double)columns;
+bool sto_gathered_finish(sto_gathered *all, int64_t columns, sto_link *link) {
+    all->dense = sto_link_total(link, 2 * (double)all->entries - (double)all->rows * (double)columns) > 0;
     if (!all->dense) return true;
     if (!widen(all, STO_FLOATS) || !sto_buffer_resize(&all->values, all->rows * columns * all->value_width))
         return false;

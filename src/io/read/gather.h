@@ -2,6 +2,7 @@
 #ifndef STO_IO_READ_GATHER_H
 #define STO_IO_READ_GATHER_H
 
+#include "base/link.h"
 #include "base/pool.h"
 #include "io/read/part.h"
 
@@ -19,8 +20,8 @@ bool sto_gather(sto_gathered *all, const sto_part *parts, int count, sto_pool *p
 /* Replaces each index from `first` on by first + new_ids[index - first], and sorts each row. */
 void sto_gathered_renumber(sto_gathered *all, int32_t first, const int32_t *new_ids, sto_pool *pool);
 
-/* Makes the matrix dense if most of its entries are present. */
-bool sto_gathered_finish(sto_gathered *all, int64_t columns);
+/* Makes the matrix dense if most of its entries are present, on all the workers together. */
+bool sto_gathered_finish(sto_gathered *all, int64_t columns, sto_link *link);
 sto_data sto_gathered_data(const sto_gathered *all, int64_t columns, int64_t targets);
 void sto_gathered_free(sto_gathered *all);
 

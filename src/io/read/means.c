@@ -11,11 +11,16 @@ typedef struct sums {
     int64_t missing;
 } sums;
 
+typedef struct column_sums {
+    double values, weight, missing;
+} column_sums;
+
 typedef struct mean_job {
     const sto_gathered *all;
     const sto_schema *schema;
     int32_t *column_of; /* by key: its column if it is a number, or else -1 */
     sums *by_slice;     /* SLICES × columns */
+    column_sums *totals;
     double weight[SLICES];
 } mean_job;
 
@@ -60,18 +65,18 @@ static void put_means(void *context, int part, int parts) {
     }
 }
 
-static double mean_of(const mean_job *job, int32_t c, int64_t *missing) {
-    double sum = 0, weight = 0;
+static column_sums sum_slices(const mean_job *job, int32_t c) {
+    column_sums total = {0};
     for (int64_t slice = 0; slice < SLICES; slice++) {
         const sums *part = &job->by_slice[slice * job->schema->columns + c];
-        sum += part->values;
-        weight += job->weight[slice] - part->missing_weight;
-        *missing += part->missing;
+        total.values += part->values;
+        total.weight += job->weight[slice] - part->missing_weight;
+        total.missing += (double)part->missing;
     }
-    return isfinite(sum / weight) ? sum / weight : 0;
+    return total;
 }
 
-static void fill(sto_dataset *dataset, mean_job *job, sto_pool *pool) {
+static void fill(sto_dataset *dataset, mean_job *job, sto_pool *pool, sto_link *link) {
     sto_schema *schema = dataset->schema;
     for (int32_t id = 0; id < schema->keys.count; id++) job->column_of[id] = -1;
     for (int32_t c = 0; c < schema->columns; c++) {
@@ -80,21 +85,28 @@ static void fill(sto_dataset *dataset, mean_job *job, sto_pool *pool) {
     }
     const int parts = sto_pool_parts(pool, (double)job->all->entries, 1e5);
     sto_pool_run(parts > 1 ? pool : NULL, SLICES, add_up, job);
-    int64_t missing = 0;
+    double missing = 0;
     for (int32_t c = 0; c < schema->columns; c++) {
-        schema->column[c].mean = mean_of(job, c, &dataset->columns[c].missing);
-        missing += dataset->columns[c].missing;
+        job->totals[c] = sum_slices(job, c);
+        missing += job->totals[c].missing;
+    }
+    sto_link_sum(link, (double *)job->totals, schema->columns * (int64_t)(sizeof(column_sums) / sizeof(double)));
+    for (int32_t c = 0; c < schema->columns; c++) {
+        const double mean = job->totals[c].values / job->totals[c].weight;
+        schema->column[c].mean = isfinite(mean) ? mean : 0;
+        dataset->columns[c].missing = (int64_t)job->totals[c].missing;
     }
     if (missing > 0) sto_pool_run(pool, parts, put_means, job);
 }
 
-bool sto_fill_missing(sto_dataset *dataset, sto_pool *pool) {
+bool sto_fill_missing(sto_dataset *dataset, sto_pool *pool, sto_link *link) {
     sto_arena arena = {0};
     mean_job job = {.all = &dataset->all, .schema = dataset->schema};
     job.column_of = STO_NEW(&arena, int32_t, job.schema->keys.count);
     job.by_slice = STO_NEW(&arena, sums, (int64_t)SLICES * job.schema->columns);
+    job.totals = STO_NEW(&arena, column_sums, job.schema->columns);
     const bool enough_memory = !arena.failed;
-    if (enough_memory) fill(dataset, &job, pool);
+    if (enough_memory) fill(dataset, &job, pool, link);
     sto_arena_free(&arena);
     return enough_memory;
 }

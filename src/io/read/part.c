@@ -83,8 +83,11 @@ static sto_status check_complete(sto_part *part, const sto_tally *earlier) {
         sto_text known = sto_dictionary_key(&schema->labels, id).name;
         suspect |= sto_take_prefix(&known, sto_dictionary_key(&encoder->new_labels, 0).name.begin);
     }
-    if (!suspect) return STO_OK;
-    return STO_FAIL(&part->error, STO_ERROR_DATA,
+    return suspect ? sto_refuse_open_end(&part->error) : STO_OK;
+}
+
+sto_status sto_refuse_open_end(sto_error *error) {
+    return STO_FAIL(error, STO_ERROR_DATA,
                     "the last line has a new label and no line break, so the file was probably cut short; if it is "
                     "whole, end it with a line break");
 }
@@ -181,15 +184,18 @@ static int32_t find_respelled(const sto_plan *plan, sto_key key) {
     return id < plan->earlier_keys || !sto_is_missing(key.name) ? id : -1;
 }
 
-/* Returns the number in `all` of each key of `some`, or NULL. Features come with their `plan`. */
+int32_t sto_merge_key(sto_dictionary *all, sto_key key, const sto_plan *plan) {
+    char buffer[STO_LONGEST_CROSS];
+    if (plan) key = sto_respell_cross(plan->schema, key, buffer);
+    const int32_t id = plan ? find_respelled(plan, key) : -1;
+    return id >= 0 ? id : sto_dictionary_add(all, key);
+}
+
+/* Returns the number in `all` of each key of `some`, or NULL. */
 static int32_t *merge_into(sto_dictionary *all, const sto_dictionary *some, const sto_plan *plan) {
     int32_t *ids = malloc((size_t)some->count * sizeof *ids);
     for (int32_t id = 0; ids && id < some->count; id++) {
-        char buffer[STO_LONGEST_CROSS];
-        sto_key key = sto_dictionary_key(some, id);
-        if (plan) key = sto_respell_cross(plan->schema, key, buffer);
-        ids[id] = plan ? find_respelled(plan, key) : -1;
-        if (ids[id] < 0) ids[id] = sto_dictionary_add(all, key);
+        ids[id] = sto_merge_key(all, sto_dictionary_key(some, id), plan);
         if (ids[id] >= 0) continue;
         free(ids);
         return NULL;

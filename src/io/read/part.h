@@ -39,8 +39,12 @@ void sto_part_parse(sto_part *part, const sto_plan *plan, const sto_part_options
 /* Adds the part's new keys and labels to the schema, and renumbers its rows to match. `keys` and `labels` are how many
  * the schema had during the parse. Returns false if memory is short. */
 bool sto_part_merge(sto_part *part, sto_schema *schema, int32_t keys, int32_t labels);
+
+/* A key's number in `all`, or -1 if memory is short. Features come with their `plan`. */
+int32_t sto_merge_key(sto_dictionary *all, sto_key key, const sto_plan *plan);
 void sto_part_free(sto_part *part);
 
 sto_status sto_refuse_encoding(const char *bad_byte, sto_error *error);
+sto_status sto_refuse_open_end(sto_error *error);
 
 #endif

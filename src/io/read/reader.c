@@ -144,17 +144,20 @@ static sto_status settle_parts(sto_reader *reader, int count, sto_error *error) 
     return STO_OK;
 }
 
+bool sto_may_be_cut(const sto_reader *reader, const sto_batch *batch) {
+    return batch->unterminated && reader->learned && !sto_asks_for_regression(reader->settings);
+}
+
 static sto_status parse_batch(sto_reader *reader, sto_error *error) {
     const sto_batch *batch = &reader->batches[reader->batch];
-    const bool may_be_cut = batch->unterminated && reader->learned && !sto_asks_for_regression(reader->settings);
-    reader->options.earlier_labels = may_be_cut ? &reader->tally : NULL;
+    reader->options.earlier_labels = sto_may_be_cut(reader, batch) && !reader->link ? &reader->tally : NULL;
     atomic_store(&reader->next_chunk, 0);
     sto_pool_run(reader->pool, sto_pool_parts(reader->pool, batch->chunks, 1), parse_chunks, reader);
     reader->batch ^= 1;
     return settle_parts(reader, batch->chunks, error);
 }
 
-static sto_status report_input_failure(const sto_reader *reader, sto_error *error) {
+sto_status sto_reader_input_failure(const sto_reader *reader, sto_error *error) {
     if (reader->ahead_status == STO_ERROR_LIMIT && sto_length(reader->input.unread) >= STO_LONGEST_RECORD) {
         return sto_fail_in(source_name(reader), reader->line, &reader->ahead_error, error);
     }
@@ -162,7 +165,7 @@ static sto_status report_input_failure(const sto_reader *reader, sto_error *erro
     return reader->ahead_status;
 }
 
-static sto_status check_not_empty(const sto_reader *reader, sto_error *error) {
+sto_status sto_reader_check_not_empty(const sto_reader *reader, sto_error *error) {
     const sto_read_counts counts = reader->counts;
     const char *name = source_name(reader);
     if (counts.rows > 0 || (counts.skipped > 0 && !reader->plan.labelled)) return STO_OK;
@@ -174,13 +177,14 @@ static sto_status check_not_empty(const sto_reader *reader, sto_error *error) {
 static sto_status advance(sto_reader *reader, sto_error *error) {
     for (;;) {
         while (!reader->source_open) {
-            if (reader->source + 1 == reader->source_count) return check_not_empty(reader, error);
+            if (reader->link) return STO_OK;
+            if (reader->source + 1 == reader->source_count) return sto_reader_check_not_empty(reader, error);
             reader->source++;
             STO_TRY(sto_reader_start_source(reader, error));
         }
         if (!reader->read_ahead) take_batch(reader, &reader->batches[reader->batch]);
         reader->read_ahead = false;
-        if (reader->ahead_status != STO_OK) return report_input_failure(reader, error);
+        if (reader->ahead_status != STO_OK) return sto_reader_input_failure(reader, error);
         if (reader->batches[reader->batch].chunks > 0) return parse_batch(reader, error);
         reader->source_open = false;
     }

@@ -2,6 +2,7 @@
 #ifndef STO_IO_READ_READER_H
 #define STO_IO_READ_READER_H
 
+#include "base/link.h"
 #include "base/pool.h"
 #include "io/formats/table/table.h"
 #include "io/read/part.h"
@@ -18,6 +19,7 @@ struct sto_reader {
     sto_settings *settings;
     sto_pool *pool;
     bool prompt;
+    sto_link *link; /* for a shard, whose owner opens each source, and judges the rows as a whole; or NULL */
 
     const sto_source *sources;
     int64_t source_count, source; /* `source` is the one being read, or -1 before the first */
@@ -57,6 +59,13 @@ sto_status sto_reader_new(const sto_source *sources, int64_t count, const sto_se
 
 /* Parses the next batch into the first `ready` parts. None are ready at the end. */
 sto_status sto_reader_advance(sto_reader *reader, sto_error *error);
+
+/* Whether the batch is a last line that a download may have cut short, and so must not bring a new class. */
+bool sto_may_be_cut(const sto_reader *reader, const sto_batch *batch);
+
+/* Both fail: with the input's last error, and if no row has been read. */
+sto_status sto_reader_input_failure(const sto_reader *reader, sto_error *error);
+sto_status sto_reader_check_not_empty(const sto_reader *reader, sto_error *error);
 
 /* Opens the current source, and finds its format and layout. */
 sto_status sto_reader_start_source(sto_reader *reader, sto_error *error);

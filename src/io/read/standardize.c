@@ -4,6 +4,7 @@
 
 #include "base/numeric.h"
 #include "io/read/dataset.h"
+#include "linear/team/pooling.h"
 
 /* Returns the total weight. */
 static double observe_rows(const sto_gathered *all, int64_t columns, sto_variation *by_feature) {
@@ -34,24 +35,31 @@ static bool has_units(const sto_schema *schema, int64_t feature) {
            (schema->column[cross.right].role == STO_ROLE_NUMBER && sto_is_empty(key.name));
 }
 
-static void find_scales(const sto_dataset *dataset, sto_variation *by_feature, double *scales) {
-    const int64_t columns = dataset->info.data.x.columns;
-    const double total = observe_rows(&dataset->all, columns, by_feature);
-    for (int64_t j = 0; j < columns; j++) {
+static sto_status set_scales(const sto_dataset *dataset, sto_settings *settings, sto_link *link, sto_arena *arena,
+                             sto_error *error) {
+    const int64_t count = dataset->info.data.x.columns;
+    sto_variation *by_feature = STO_NEW(arena, sto_variation, count);
+    sto_column *columns = STO_NEW(arena, sto_column, count);
+    double *scales = STO_NEW(arena, double, count);
+    if (arena->failed) return STO_OUT_OF_MEMORY(error);
+    const double total = observe_rows(&dataset->all, count, by_feature);
+    for (int64_t j = 0; j < count && total > 0; j++) {
         sto_variation_add(&by_feature[j], 0, total - by_feature[j].weight);
-        const double deviation = sqrt(by_feature[j].squares / total);
+        columns[j] = (sto_column){.mean = by_feature[j].mean, .variance = by_feature[j].squares / total};
+    }
+    STO_TRY(sto_pool_columns(link, total / sto_link_total(link, total), columns, count, error));
+    for (int64_t j = 0; j < count; j++) {
+        const double deviation = sqrt(columns[j].variance);
         scales[j] = has_units(dataset->schema, j) && isnormal(deviation) ? deviation : 1;
     }
+    return sto_settings_set_array(settings, "penalty_scales", scales, count, error);
 }
 
 sto_status sto_dataset_standardize(const sto_dataset *dataset, sto_settings *settings, sto_error *error) {
-    const int64_t columns = dataset->info.data.x.columns;
     sto_arena arena = {0};
-    sto_variation *by_feature = STO_NEW(&arena, sto_variation, columns);
-    double *scales = STO_NEW(&arena, double, columns);
-    if (!arena.failed) find_scales(dataset, by_feature, scales);
-    const sto_status status = arena.failed ? STO_OUT_OF_MEMORY(error)
-                                           : sto_settings_set_array(settings, "penalty_scales", scales, columns, error);
+    sto_link storage, *link;
+    sto_status status = sto_link_open(settings->team, &storage, &link, error);
+    if (status == STO_OK) status = set_scales(dataset, settings, link, &arena, error);
     sto_arena_free(&arena);
-    return status;
+    return sto_link_close(link, status, error);
 }

@@ -14,7 +14,8 @@ typedef struct sto_tally {
     sto_buffer classes; /* sto_class_info, in the order of arrival */
 } sto_tally;
 
-/* Returns false if memory is short. */
+/* Both return false if memory is short. */
+bool sto_tally_merge(sto_tally *tally, const sto_class_info *classes, int64_t count);
 bool sto_tally_add(sto_tally *tally, const double *labels, int64_t count);
 
 /* Whether `label` is new, although the labels so far look like a full set of classes. */

@@ -18,8 +18,15 @@ void sto_input_open(sto_input *input, const sto_source *source, bool prompt) {
     *input = (sto_input){.source = source,
                          .prompt = prompt,
                          .unread = sto_text_of(""),
+                         .stop = INT64_MAX,
                          .buffers = {input->buffers[0], input->buffers[1]},
                          .current = input->current};
+}
+
+void sto_input_moved_to(sto_input *input, int64_t offset) {
+    input->unread.begin = input->unread.end;
+    input->offset = offset;
+    input->ended = false;
 }
 
 /* Leaves the unread text at the start of the current buffer, which then has room for `size` bytes. */
@@ -67,6 +74,7 @@ static sto_status read_once(sto_input *input, int64_t room, sto_error *error) {
         return STO_FAIL(error, status, "%s: %s", input->source->name, cause.message);
     }
     input->unread.end += count;
+    input->offset += count;
     input->ended = count == 0;
     return STO_OK;
 }
@@ -94,9 +102,9 @@ sto_text sto_input_lines(const sto_input *input) {
     return input->ended ? input->unread : (sto_text){input->unread.begin, after_last_line(input->unread)};
 }
 
-/* The end of the complete records that begin in the first STO_CHUNK_BYTES of `text`. */
-static const char *chunk_end(sto_text text, char separator, bool whole) {
-    const sto_text head = {text.begin, text.begin + sto_imin(sto_length(text), STO_CHUNK_BYTES)};
+/* The end of the complete records that begin in the first `size` bytes of `text`. */
+static const char *chunk_end(sto_text text, int64_t size, char separator, bool whole) {
+    const sto_text head = {text.begin, text.begin + sto_imin(sto_length(text), size)};
     const char *unquoted_end = separator == STO_NO_SEPARATOR ? head.end : sto_find(head, '"');
     const char *p = after_last_line((sto_text){head.begin, unquoted_end});
     while (p < head.end) {
@@ -108,8 +116,9 @@ static const char *chunk_end(sto_text text, char separator, bool whole) {
 }
 
 static void cut_chunks(sto_input *input, char separator, sto_batch *batch) {
-    while (batch->chunks < STO_MOST_CHUNKS) {
-        const char *end = chunk_end(input->unread, separator, input->ended);
+    while (batch->chunks < STO_MOST_CHUNKS && sto_input_position(input) < input->stop) {
+        const int64_t size = sto_imin(STO_CHUNK_BYTES, input->stop - sto_input_position(input));
+        const char *end = chunk_end(input->unread, size, separator, input->ended);
         if (end == input->unread.begin) break;
         batch->chunk[batch->chunks++] = (sto_text){input->unread.begin, end};
         input->unread.begin = end;
@@ -123,6 +132,7 @@ static void cut_chunks(sto_input *input, char separator, sto_batch *batch) {
 sto_status sto_input_take(sto_input *input, int64_t size, char separator, sto_batch *batch, sto_error *error) {
     batch->chunks = 0;
     batch->unterminated = false;
+    if (sto_input_position(input) >= input->stop) return STO_OK;
     if (!make_room(input, 0, true)) return STO_OUT_OF_MEMORY(error);
     if (!input->prompt) STO_TRY(sto_input_fill(input, size, error));
     for (;;) {

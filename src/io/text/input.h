@@ -21,11 +21,18 @@ typedef struct sto_input {
     bool ended, started;
     char line_break; /* '\n' or '\r', once one has been seen */
     sto_text unread; /* in buffers[current] */
+    int64_t offset;  /* in the source, of the end of that */
+    int64_t stop;    /* no record is taken that begins at this offset or later */
     sto_buffer buffers[2];
     int current;
 } sto_input;
 
 void sto_input_open(sto_input *input, const sto_source *source, bool prompt);
+
+static inline int64_t sto_input_position(const sto_input *input) { return input->offset - sto_length(input->unread); }
+
+/* Drops what is unread, because the source will go on from `offset`. */
+void sto_input_moved_to(sto_input *input, int64_t offset);
 
 /* Reads until `size` bytes are unread or the source ends; or, if prompt, just once. */
 sto_status sto_input_fill(sto_input *input, int64_t size, sto_error *error);

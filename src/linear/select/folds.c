@@ -27,7 +27,8 @@ static sto_status weigh(sto_folds *folds, const sto_settings *settings, sto_aren
     double *weights = STO_NEW(arena, double, data->x.rows), *multipliers = STO_NEW(arena, double, classes.count + 1);
     if (!weights || !multipliers) return STO_OUT_OF_MEMORY(error);
     multipliers[0] = 1;
-    if (classes.count) STO_TRY(sto_class_multipliers(data, &folds->rows, classes, settings, NULL, multipliers, error));
+    if (classes.count)
+        STO_TRY(sto_class_multipliers(data, &folds->rows, classes, settings, folds->link, multipliers, error));
     for (int64_t row = 0; row < data->x.rows; row++) {
         weights[row] = (data->weights ? data->weights[row] : 1) * multipliers[class_of(classes, data, row)];
     }
@@ -35,12 +36,12 @@ static sto_status weigh(sto_folds *folds, const sto_settings *settings, sto_aren
     return STO_OK;
 }
 
-sto_status sto_folds_init(sto_folds *folds, const sto_data *data, const sto_settings *settings, sto_arena *arena,
-                          sto_error *error) {
-    *folds = (sto_folds){.data = data};
+sto_status sto_folds_init(sto_folds *folds, const sto_data *data, const sto_settings *settings, sto_link *link,
+                          sto_arena *arena, sto_error *error) {
+    *folds = (sto_folds){.data = data, .link = link};
     STO_TRY(sto_rows_init(&folds->rows, &data->x, data->subset, data->subset_size, error));
-    STO_TRY(sto_check_labels(data, &folds->rows, settings->loss, error));
-    if (sto_loss_classifies(settings->loss)) STO_TRY(sto_find_classes(data, NULL, arena, &folds->classes, error));
+    STO_TRY((link ? sto_check_each_label : sto_check_labels)(data, &folds->rows, settings->loss, error));
+    if (sto_loss_classifies(settings->loss)) STO_TRY(sto_find_classes(data, link, arena, &folds->classes, error));
     folds->fold = STO_NEW(arena, int64_t, folds->rows.count);
     if (!folds->fold) return STO_OUT_OF_MEMORY(error);
     for (int64_t i = 0; i < folds->rows.count; i++) folds->fold[i] = -1;
@@ -124,7 +125,7 @@ static sto_status hold_out(sto_folds *folds, const sto_settings *settings, doubl
         for (int64_t m = end - 1; m > groups.starts[k] && held < wanted; m--, held++)
             folds->fold[groups.members[m]] = 0;
     }
-    if (held > 0) return STO_OK;
+    if (sto_link_any(folds->link, held > 0)) return STO_OK;
     return STO_FAIL(error, STO_ERROR_DATA, "%lld rows are too few to hold out %g of them",
                     (long long)groups.starts[groups.count], fraction);
 }
@@ -138,9 +139,14 @@ sto_status sto_holdout(const sto_data *data, const sto_settings *settings, doubl
     sto_arena arena = {0};
     sto_folds folds;
     settings = sto_settings_or_defaults(settings);
-    sto_status status = sto_folds_init(&folds, data, settings, &arena, error);
+    sto_link storage, *link;
+    sto_status status = sto_link_open(settings->team, &storage, &link, error);
+    if (status == STO_OK && link && settings->ordered)
+        status = STO_FAIL(error, STO_ERROR_SETTING,
+                          "several workers each hold out rows of their own, which ordered cannot do");
+    if (status == STO_OK) status = sto_folds_init(&folds, data, settings, link, &arena, error);
     if (status == STO_OK) status = hold_out(&folds, settings, fraction, &arena, error);
     if (status == STO_OK) *split = sto_folds_split(&folds, 0, rows);
     sto_arena_free(&arena);
-    return status;
+    return sto_link_close(link, status, error);
 }

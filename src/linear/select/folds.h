@@ -6,6 +6,7 @@
 
 typedef struct sto_folds {
     const sto_data *data;
+    sto_link *link;
     sto_rows rows;
     sto_classes classes;   /* none for a regression */
     const double *weights; /* by matrix row: the row's weight times its class's */
@@ -13,8 +14,8 @@ typedef struct sto_folds {
 } sto_folds;
 
 /* Checks the labels and weighs the rows, none of which is in a fold yet. */
-sto_status sto_folds_init(sto_folds *folds, const sto_data *data, const sto_settings *settings, sto_arena *arena,
-                          sto_error *error);
+sto_status sto_folds_init(sto_folds *folds, const sto_data *data, const sto_settings *settings, sto_link *link,
+                          sto_arena *arena, sto_error *error);
 
 /* Makes settings->folds folds of the rows that have weight. */
 sto_status sto_folds_deal(sto_folds *folds, const sto_settings *settings, sto_arena *arena, sto_error *error);

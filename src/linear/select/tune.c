@@ -274,7 +274,7 @@ static sto_status tune(tuning *job, const sto_data *data, sto_arena *arena, sto_
     }
     if (job->penalties && job->count < 1) return STO_FAIL(error, STO_ERROR_SETTING, "there are no penalties to try");
     if (job->fold_count < 1) return STO_FAIL(error, STO_ERROR_SETTING, "there are no folds");
-    STO_TRY(sto_folds_init(&job->folds, data, job->settings, arena, error));
+    STO_TRY(sto_folds_init(&job->folds, data, job->settings, NULL, arena, error));
     if (!job->splits) STO_TRY(sto_folds_deal(&job->folds, job->settings, arena, error));
     if (!job->penalties) STO_TRY(propose_penalties(job, arena, error));
     job->watch.latest.parts = job->fold_count * job->count + 1;
