@@ -94,7 +94,7 @@ static void report_epoch(void *context, sto_driver *driver, const sto_outcome *s
     sto_model *model = job->models[own->penalty];
     pthread_mutex_lock(&job->writing);
     sto_write_part(training, own->part, so_far->weights, model);
-    if (training->problem.settings->keep_state) save_state(job, driver);
+    if (training->problem.settings->keep_state && !training->problem.link) save_state(job, driver);
     const sto_model_info finished = model->info;
     model->info.objective = so_far->objective;
     model->info.gap = sto_relative_gap(so_far->objective, so_far->excess);
@@ -172,7 +172,8 @@ static void record_part(fitting *job, const task *own) {
 static sto_status solve_parts(fitting *job, sto_error *error) {
     sto_pool *pool = job->training.problem.pool;
     while (job->first_part < job->training.parts) {
-        const int count = job->training.parts - job->first_part >= sto_pool_size(pool) ? sto_pool_size(pool) : 1;
+        const bool enough = job->training.parts - job->first_part >= sto_pool_size(pool);
+        const int count = enough && !job->training.problem.link ? sto_pool_size(pool) : 1;
         sto_pool_run(pool, count, solve_part, job);
         for (const task *own = job->tasks; own < job->tasks + count; own++) {
             if (error && own->error.status != STO_OK) *error = own->error;
@@ -230,8 +231,11 @@ static sto_status prepare(fitting *job, sto_error *error) {
     for (int64_t p = 0; p < job->count; p++)
         STO_TRY(sto_blank_model(training, job->penalties[p], &job->models[p], error));
 
-    if (settings->keep_state || settings->resume) job->stamp = sto_stamp_of(training);
-    STO_TRY(sto_open_state(settings, job->stamp, &job->resume, error));
+    /* A team keeps only the weights, which suit any number of workers. */
+    if ((settings->keep_state || settings->resume) && !training->problem.link) {
+        job->stamp = sto_stamp_of(training);
+        STO_TRY(sto_open_state(settings, job->stamp, &job->resume, error));
+    }
     STO_TRY(sto_check_start(training, settings->start, error));
     STO_TRY(find_starts(job, settings->start, error));
     if (job->resume.loading) resume_finished(job);
@@ -249,12 +253,15 @@ static sto_status fit_all(fitting *job, sto_error *error) {
 static sto_status fit(const sto_data *data, const sto_settings *settings, const sto_penalty *penalties, int64_t count,
                       sto_model **models, sto_error *error) {
     settings = sto_settings_or_defaults(settings);
-    STO_TRY(sto_check_method(settings, settings->solver, error));
     fitting job = {.count = count, .models = models, .writing = PTHREAD_MUTEX_INITIALIZER};
-    sto_status status = sto_training_open(&job.training, data, settings, error);
+    sto_link storage, *link;
+    sto_status status = sto_link_open(settings->team, &storage, &link, error);
+    if (status == STO_OK) status = sto_check_method(settings, settings->solver, error);
+    if (status == STO_OK) status = sto_training_open_shard(&job.training, data, settings, link, error);
     const sto_penalty own = {job.training.problem.penalties.l2, job.training.problem.penalties.l1};
     job.penalties = penalties ? penalties : &own;
     if (status == STO_OK) status = fit_all(&job, error);
+    status = sto_link_close(link, status, error);
     sto_training_close(&job.training);
     const bool has_models = status == STO_OK || (status == STO_ERROR_DIVERGED && !penalties);
     for (int64_t p = 0; !has_models && p < count; p++) {

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "support/reference.h"
+#include "support/team.h"
 
 typedef enum shape { SMALL, FAT, TALL, SPARSE } shape;
 
@@ -113,6 +114,16 @@ static bool may_decline(const sample *problem, const char *words) {
     return strstr(words, "=sdca") ? l2_of(problem) == 0 : strstr(words, "=cd") && is_kinked(problem->loss);
 }
 
+static const char *fault_or_shortfall(const sto_model *model, const sample *problem, bool must_succeed, double best) {
+    static char text[256];
+    const sto_model_info *info = sto_model_describe(model);
+    const char *fault = fault_in(model, problem, best);
+    if (fault || !must_succeed || succeeded(info->stop)) return fault;
+    snprintf(text, sizeof text, "%s by %s; gap %.3g, true %.3g", sto_stop_name(info->stop), info->engine, info->gap,
+             info->objective / best - 1);
+    return text;
+}
+
 /* Lowers *lowest to the model's objective. */
 static const char *try_fit(const sample *problem, const sto_data *data, attempt how, double best, double *lowest) {
     static sto_error error;
@@ -120,14 +131,22 @@ static const char *try_fit(const sample *problem, const sto_data *data, attempt 
     const sto_status status = sto_fit(data, settings_for(problem, how.words), &model, &error);
     if (status == STO_ERROR_SETTING && may_decline(problem, how.words)) return NULL;
     if (status != STO_OK) return error.message;
-    const sto_model_info *info = sto_model_describe(keep_model(model));
-    const char *fault = fault_in(model, problem, best);
-    if (fault) return fault;
-    *lowest = fmin(*lowest, info->objective);
-    if (!how.must_succeed || succeeded(info->stop)) return NULL;
-    snprintf(error.message, sizeof error.message, "%s by %s; gap %.3g, true %.3g", sto_stop_name(info->stop),
-             info->engine, info->gap, info->objective / best - 1);
-    return error.message;
+    *lowest = fmin(*lowest, sto_model_describe(keep_model(model))->objective);
+    return fault_or_shortfall(model, problem, how.must_succeed, best);
+}
+
+/* The shards are uneven, some are empty, and half the time they are sorted by label. */
+static const char *try_team(const sample *problem, unsigned layout, double best) {
+    const int count = 2 + (int)draw_below(3);
+    double sizes[MOST_WORKERS];
+    for (int rank = 0; rank < count; rank++) sizes[rank] = rank != 1 && draw_chance(0.2) ? 0 : draw_magnitude(0.05, 1);
+    shard *shards = shards_of(problem, layout, "", draw_chance(0.5) ? BY_LABEL : AS_GIVEN, sizes, count);
+    fit_shards(shards, count);
+    for (int rank = 0; rank < count; rank++) {
+        if (shards[rank].status != STO_OK) return shards[rank].error.message;
+        assert_same_bits(shards[rank].model, shards->model);
+    }
+    return fault_or_shortfall(shards->model, problem, true, best);
 }
 
 static bool passes(uint64_t seed, shape kind, int *loose_references) {
@@ -142,6 +161,9 @@ static bool passes(uint64_t seed, shape kind, int *loose_references) {
         if (fault) print_error("seed %llu [%s] %s\n", (unsigned long long)seed, attempts[a].words, fault);
         sound &= !fault;
     }
+    const char *fault = is_kinked(problem.loss) ? NULL : try_team(&problem, layout, best);
+    if (fault) print_error("seed %llu [in a team] %s\n", (unsigned long long)seed, fault);
+    sound &= !fault;
     *loose_references += lowest < best * (1 - 1e-7);
     if (!sound) describe(&problem, layout);
     release_samples(NULL);
