@@ -5,6 +5,7 @@ string(REGEX MATCH "[0-9.]+" version "${version_line}")
 project(stochopt VERSION ${version} DESCRIPTION "Stochastic optimisation in C" LANGUAGES C)
 
 option(STOCHOPT_CLI "Build the command" ON)
+option(STOCHOPT_MPI "Build stochopt-mpi too" OFF)
 option(STOCHOPT_TESTS "Build the tests and examples" OFF)
 option(STOCHOPT_BENCH "Build the benchmark programs" OFF)
 option(STOCHOPT_PYTHON "Build only the Python extension, which takes its BLAS from SciPy" OFF)

@@ -3,8 +3,21 @@ pkg_check_modules(cli_libraries REQUIRED IMPORTED_TARGET jansson zlib liblzma li
 find_package(BZip2 REQUIRED)
 find_package(Iconv REQUIRED)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-add_executable(stochopt_cli ${sources})
-set_target_properties(stochopt_cli PROPERTIES OUTPUT_NAME stochopt RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_include_directories(stochopt_cli PRIVATE .)
-target_link_libraries(stochopt_cli PRIVATE stochopt_static PkgConfig::cli_libraries BZip2::BZip2 Iconv::Iconv)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
+list(REMOVE_ITEM sources alone.c mpi/workers.c)
+add_library(cli_objects OBJECT ${sources})
+target_include_directories(cli_objects PUBLIC .)
+target_link_libraries(cli_objects PUBLIC stochopt_static PkgConfig::cli_libraries BZip2::BZip2 Iconv::Iconv)
+
+# The two programs differ only in how they find their fellow workers.
+function(add_program target file_name workers)
+  add_executable(${target} ${workers})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${file_name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  target_link_libraries(${target} PRIVATE cli_objects ${ARGN})
+endfunction()
+
+add_program(stochopt_cli stochopt alone.c)
+if(STOCHOPT_MPI)
+  find_package(MPI REQUIRED COMPONENTS C)
+  add_program(stochopt_mpi stochopt-mpi mpi/workers.c MPI::MPI_C)
+endif()

@@ -6,6 +6,8 @@
 #include "memory.h"
 #include "message.h"
 #include "options.h"
+#include "shard.h"
+#include "team.h"
 #include "text.h"
 
 extern const command convert_command;
@@ -53,12 +55,17 @@ static void refuse_preparing(const char *path, const arguments *given, const cha
     fail(EXIT_USAGE, "%s is a cache, whose rows are prepared already; give %s to 'stochopt convert'", path, setting);
 }
 
-sto_dataset *open_cache(const char *path, const arguments *given, const sto_model *model) {
+static sto_dataset *open_cached(const char *path, const arguments *given, const sto_model *model, bool shared) {
     for (const char *const *name = preparation_settings; !model && *name; name++) refuse_preparing(path, given, *name);
     if (!model) refuse_preparing(path, given, "first_index");
     sto_dataset *dataset;
-    MUST(sto_cache_open(path, model, &dataset, &error));
+    MUST(shared ? sto_cache_open_shard(path, given->settings, model, &dataset, &error)
+                : sto_cache_open(path, model, &dataset, &error));
     return dataset;
+}
+
+sto_dataset *open_cache(const char *path, const arguments *given, const sto_model *model) {
+    return open_cached(path, given, model, false);
 }
 
 static void print_option(const char *name, const char *value) {
@@ -70,6 +77,7 @@ static void print_option(const char *name, const char *value) {
 
 static _Noreturn void advise_converting(const char *const *paths, int count, const arguments *given,
                                         const sto_error *error) {
+    claim_failure(FAILED, EXIT_FAILURE);
     warn("%s", error->message);
     fputs("Make a cache, which is used from disk, and give that as DATA:\n  stochopt convert", stderr);
     for (int i = 0; i < count; i++) {
@@ -86,34 +94,46 @@ static _Noreturn void advise_converting(const char *const *paths, int count, con
     if (given->encoding) print_option("encoding", given->encoding);
     if (given->init || given->model) print_option("init", given->init ? given->init : given->model);
     fputs(" -o data.cache\n", stderr);
-    _Exit(EXIT_FAILURE);
+    quit(EXIT_FAILURE);
 }
 
-static sto_dataset *read_text(const char *const *paths, int count, const arguments *given, const sto_model *model) {
+static sto_dataset *read_text(const char *const *paths, int count, const arguments *given, const sto_model *model,
+                              bool shared) {
     sto_settings *settings; /* a copy, so that this machine's limit is not stored in the model */
     MUST(sto_settings_copy(given->settings, &settings, &error));
     MUST(sto_settings_set_number(settings, "memory_limit", (double)memory_limit(settings), &error));
-    sto_source *sources = open_sources(paths, count, given->encoding);
+    sto_source *sources = shared ? NULL : open_sources(paths, count, given->encoding);
     sto_dataset *dataset;
     sto_error failure;
-    const sto_status status = sto_dataset_read(sources, count, settings, model, &dataset, &failure);
-    if (status == STO_ERROR_MEMORY) advise_converting(paths, count, given, &failure);
+    const sto_status status = shared ? read_shard(paths, count, given->encoding, settings, model, &dataset, &failure)
+                                     : sto_dataset_read(sources, count, settings, model, &dataset, &failure);
+    if (status == STO_ERROR_MEMORY && !shared) advise_converting(paths, count, given, &failure);
     if (status != STO_OK) fail_with(&failure);
-    close_sources(sources, count);
+    if (sources) close_sources(sources, count);
     sto_settings_free(settings);
     return dataset;
 }
 
-sto_dataset *read_dataset(const char *const *paths, int count, const arguments *given, const sto_model *model) {
-    sto_dataset *dataset =
-        cache_among(paths, count) ? open_cache(*paths, given, model) : read_text(paths, count, given, model);
+static sto_dataset *read_rows(const char *const *paths, int count, const arguments *given, const sto_model *model,
+                              bool shared) {
+    sto_dataset *dataset = cache_among(paths, count) ? open_cached(*paths, given, model, shared)
+                                                     : read_text(paths, count, given, model, shared);
     report_left_out(&sto_dataset_describe(dataset)->counts);
     return dataset;
 }
 
+sto_dataset *read_dataset(const char *const *paths, int count, const arguments *given, const sto_model *model) {
+    return read_rows(paths, count, given, model, false);
+}
+
+sto_dataset *read_training_set(const arguments *given, const sto_model *model) {
+    check_on_team();
+    return read_rows(given->data, given->data_count, given, model, team() != NULL);
+}
+
 void fail_on_dataset(const sto_dataset *dataset, const sto_error *error) {
     const int64_t rows = sto_dataset_describe(dataset)->data.x.rows;
-    if (error->status != STO_ERROR_DATA || rows == 0) fail_with(error);
+    if (error->status != STO_ERROR_DATA || rows == 0 || is_hearsay(error)) fail_with(error);
     const char *file, *last_file;
     int64_t line;
     sto_dataset_locate(dataset, rows - 1, &last_file, &line);

@@ -7,6 +7,9 @@
 /* Reads labelled rows, prepared as `model`'s were unless it is NULL, and reports what was left out. */
 sto_dataset *read_dataset(const char *const *paths, int count, const arguments *given, const sto_model *model);
 
+/* The same for the command's DATA, of which each worker of a team gets its share. */
+sto_dataset *read_training_set(const arguments *given, const sto_model *model);
+
 /* Whether the data is a cache. Fails if one comes with other files. */
 bool cache_among(const char *const *paths, int count);
 sto_dataset *open_cache(const char *path, const arguments *given, const sto_model *model);

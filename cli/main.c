@@ -5,6 +5,7 @@
 #include "message.h"
 #include "options.h"
 #include "plot/files.h"
+#include "team.h"
 
 extern const command train_command, tune_command, predict_command, eval_command, inspect_command, online_command,
     convert_command, compare_command;
@@ -36,7 +37,8 @@ static int run(const command *chosen, char **words) {
         return EXIT_SUCCESS;
     }
     arguments given = parse_arguments(chosen, words);
-    set_quiet(given.quiet);
+    set_quiet(given.quiet || !leads());
+    enlist(chosen, &given);
     check_plot_options(&given);
     const int status = chosen->run(&given);
     free_arguments(&given);
@@ -59,9 +61,10 @@ static void rest_blas_threads(void) {}
 int main(int count, char **words) {
     rest_blas_threads();
     signal(SIGXFSZ, SIG_IGN); /* so that a write past the limit fails, and is cleaned up */
+    join_team();
     int status = EXIT_SUCCESS;
     if (count < 2) {
-        print_overview(commands, stderr);
+        if (leads()) print_overview(commands, stderr);
         status = EXIT_USAGE;
     } else if (strcmp(words[1], "help") == 0 || asks_for_help(words[1])) {
         help(words[2]);
@@ -71,5 +74,7 @@ int main(int count, char **words) {
         status = run(find_command(words[1]), words);
     }
     flush_output();
+    check_on_team();
+    leave_team(status);
     return status;
 }

@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "team.h"
 #include "text.h"
 
 enum { LONGEST_MESSAGE = 4096 };
@@ -31,18 +32,24 @@ static void write_line(const char *prefix, const char *format, va_list values) {
     fflush(stderr);
 }
 
+void quit(int exit_status) {
+    leave_team(exit_status);
+    _exit(exit_status);
+}
+
 void fail(int exit_status, const char *format, ...) {
+    claim_failure(FAILED, exit_status);
     va_list values;
     va_start(values, format);
     write_line("stochopt: ", format, values);
     va_end(values);
-    _exit(exit_status);
+    quit(exit_status);
 }
 
 void warn(const char *format, ...) {
     va_list values;
     va_start(values, format);
-    write_line("stochopt: warning: ", format, values);
+    if (leads()) write_line("stochopt: warning: ", format, values);
     va_end(values);
 }
 
@@ -68,7 +75,12 @@ void show_status(const char *format, ...) {
 
 int exit_status_of(const sto_error *error) { return error->status == STO_ERROR_SETTING ? EXIT_USAGE : EXIT_FAILURE; }
 
-void fail_with(const sto_error *error) { fail(exit_status_of(error), "%s", error->message); }
+bool is_hearsay(const sto_error *error) { return error->row < 0 && error->cause > 0; }
+
+void fail_with(const sto_error *error) {
+    claim_failure(is_hearsay(error) ? FAILED_ELSEWHERE : FAILED, exit_status_of(error));
+    fail(exit_status_of(error), "%s", error->message);
+}
 
 void *allocate(int64_t count, size_t size) {
     void *memory = calloc(count > 0 ? (size_t)count : 1, size);

@@ -23,6 +23,12 @@ void clear_status(void);
 int exit_status_of(const sto_error *error);
 _Noreturn void fail_with(const sto_error *error);
 
+/* Whether the error is only word of another worker's, which that one can tell better. */
+bool is_hearsay(const sto_error *error);
+
+/* Ends a failure that began with claim_failure. */
+_Noreturn void quit(int exit_status);
+
 /* Declares the `error` that `call` passes, as in MUST(sto_model_load(path, &model, &error)). */
 #define MUST(call)                                                                                                     \
     do {                                                                                                               \

@@ -63,7 +63,7 @@ static void note_task(const sto_dataset_info *info, const char *loss) {
 }
 
 void note_summary(const sto_dataset_info *info, const char *loss) {
-    note("Read %lld rows as %s: %lld features", (long long)info->data.x.rows, info->format,
+    note("Read %lld rows as %s: %lld features", (long long)info->counts.rows, info->format,
          (long long)info->data.x.columns);
     note_columns(info->column_info, info->columns);
     if (info->collisions > 0) note("  %-9s about %.0f pairs of names share a feature", "hashing", info->collisions);

@@ -12,6 +12,7 @@
 #include "options.h"
 #include "progress.h"
 #include "summary.h"
+#include "team.h"
 #include "text.h"
 
 /* ---- Before the fit ---- */
@@ -28,10 +29,11 @@ static void print_command_with(char **words, const char *loss, const char *purpo
 void choose_loss(const arguments *given, sto_task_hint task, const char *labels) {
     if (setting_of(given->settings, "loss").given) return;
     if (task == STO_TASK_AMBIGUOUS) {
+        claim_failure(FAILED, EXIT_USAGE);
         fprintf(stderr, "stochopt: %s, so they could be classes or amounts. Run one of:\n", labels);
         print_command_with(given->words, "logistic", "for classes:");
         print_command_with(given->words, "squared", "for amounts:");
-        _Exit(EXIT_USAGE);
+        quit(EXIT_USAGE);
     }
     MUST(sto_settings_set(given->settings, "loss", task == STO_TASK_CLASSES ? "logistic" : "squared", &error));
 }
@@ -66,7 +68,7 @@ static sto_dataset *read_growing(const arguments *given, const sto_model *start)
     arguments growing = *given;
     MUST(sto_settings_copy(given->settings, &growing.settings, &error));
     MUST(sto_settings_set(growing.settings, "grow", "true", &error));
-    sto_dataset *dataset = read_dataset(given->data, given->data_count, &growing, start);
+    sto_dataset *dataset = read_training_set(&growing, start);
     sto_settings_free(growing.settings);
     return dataset;
 }
@@ -88,22 +90,22 @@ static void mind_the_disk(const arguments *given) {
     if (setting_of(given->settings, "on_disk").given || !cache_among(given->data, given->data_count)) return;
     struct stat file;
     const int64_t limit = memory_limit(given->settings);
-    if (limit == 0 || stat(given->data[0], &file) != 0 || file.st_size <= limit / 2) return;
+    if (limit == 0 || stat(given->data[0], &file) != 0 || file.st_size / (team() ? team()->team.size : 1) <= limit / 2)
+        return;
     MUST(sto_settings_set(given->settings, "on_disk", "true", &error));
 }
 
 training begin_training(const arguments *given) {
-    if (given->output) check_output(given);
+    if (given->output && leads()) check_output(given);
     mind_the_disk(given);
     training job = {.given = given};
     if (given->init) {
-        MUST(sto_model_load(given->init, &job.start, &error));
+        job.start = load_for_all(given->init, false);
         inherit_loss(given->settings, job.start);
         inherit_preparation(given->settings, job.start);
         sto_settings_set_start(given->settings, job.start);
     }
-    job.dataset =
-        job.start ? read_growing(given, job.start) : read_dataset(given->data, given->data_count, given, NULL);
+    job.dataset = job.start ? read_growing(given, job.start) : read_training_set(given, NULL);
     const sto_dataset_info *info = sto_dataset_describe(job.dataset);
     job.data = &info->data;
     char labels[64];
@@ -150,7 +152,7 @@ static void fail_if_about_feature(const training *job, const sto_error *error) {
 
 void fail_training(const training *job, const sto_error *error) {
     stop_if_interrupted();
-    if (error->row < 0) {
+    if (error->row < 0 && !is_hearsay(error)) {
         fail_if_about_class(job, error);
         fail_if_about_feature(job, error);
     }
@@ -183,12 +185,20 @@ static int explain_stop(const sto_model *model, const char *path) {
     return EXIT_SHORT_OF_TOL;
 }
 
+static void put_traffic(json_t *report) {
+    put(report, "workers", json_integer(team()->team.size));
+    put(report, "rounds", json_integer(team()->rounds));
+    put(report, "messages", json_integer(team()->messages));
+    put(report, "bytes_sent", json_integer(team()->bytes_sent));
+}
+
 int save_and_report(const training *job, sto_model *model, json_t *more) {
     MUST(sto_model_attach(model, job->dataset, &error));
     char *path = model_path(job->given, sto_model_describe(model)->stop == STO_STOP_CANCELLED);
-    MUST(sto_model_save(model, path, &error));
+    if (leads()) MUST(sto_model_save(model, path, &error));
     json_t *report = fit_report(model);
     put(report, "seconds", number(sto_model_describe(model)->seconds));
+    if (team()) put_traffic(report);
     require_memory(json_object_update_new(report, more) == 0);
     print_report(report, job->given->json);
     const int status = explain_stop(model, path);

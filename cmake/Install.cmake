@@ -24,6 +24,9 @@ install(FILES ${PROJECT_BINARY_DIR}/stochopt.pc DESTINATION ${CMAKE_INSTALL_LIBD
 if(STOCHOPT_CLI)
   install(TARGETS stochopt_cli)
 endif()
+if(TARGET stochopt_mpi)
+  install(TARGETS stochopt_mpi)
+endif()
 if(STOCHOPT_CLI AND NOT CMAKE_CROSSCOMPILING) # the pages come from running the command
   add_custom_command(OUTPUT man1/stochopt.1
                      COMMAND ${PROJECT_SOURCE_DIR}/scripts/write-man-pages $<TARGET_FILE:stochopt_cli> man1

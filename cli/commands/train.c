@@ -1,10 +1,10 @@
-#include <unistd.h>
-
 #include "dataset.h"
 #include "message.h"
 #include "options.h"
 #include "plot/views.h"
 #include "progress.h"
+#include "shard.h"
+#include "team.h"
 #include "text.h"
 #include "training.h"
 
@@ -28,15 +28,18 @@ static sto_model *fit(const training *job, const sto_data *data, watcher watchin
 /* `held_out` is some or all of `dataset`. */
 static json_t *score(const sto_model *model, const sto_model *constant, const sto_dataset *dataset,
                      const sto_data *held_out, int64_t threads) {
-    const sto_metrics metrics = evaluate(model, dataset, held_out, threads);
-    const sto_metrics baseline = evaluate(constant, dataset, held_out, threads);
+    const bool shared = team() && held_out->subset;
+    const sto_metrics metrics =
+        shared ? evaluate_together(model, held_out, threads) : evaluate(model, dataset, held_out, threads);
+    const sto_metrics baseline =
+        shared ? evaluate_together(constant, held_out, threads) : evaluate(constant, dataset, held_out, threads);
     if (metrics.loss > baseline.loss) {
         warn(
             "the held-out loss, %.6g, is worse than a constant model's, %.6g; 'stochopt tune' chooses a better penalty",
             metrics.loss, baseline.loss);
     }
     json_t *report = held_out_report(&metrics, &baseline);
-    put(report, "rows", json_integer(held_out->subset ? held_out->subset_size : held_out->x.rows));
+    put(report, "rows", json_integer(held_out->subset ? team_total(held_out->subset_size) : held_out->x.rows));
     return report;
 }
 
@@ -59,12 +62,11 @@ static json_t *score_holdout(const training *job, double share) {
 /* Returns NULL if there is none to go on from. */
 static sto_model *load_checkpoint(const arguments *given) {
     if (!given->resume) return NULL;
-    if (access(given->output, F_OK) != 0) {
+    sto_model *checkpoint = load_for_all(given->output, true);
+    if (!checkpoint) {
         note("There is no %s yet, so this run starts from the first epoch", given->output);
         return NULL;
     }
-    sto_model *checkpoint;
-    MUST(sto_model_load(given->output, &checkpoint, &error));
     note("Resuming %s after epoch %lld", given->output, (long long)sto_model_describe(checkpoint)->epochs);
     return checkpoint;
 }
@@ -85,12 +87,15 @@ static sto_model *fit_all_rows(const training *job, const sto_model *checkpoint,
 static int train(const arguments *given) {
     const double share = holdout_share(given);
     watcher watching = {.stage = "", .threads = threads_of(given), .checkpoint_every = checkpoint_interval(given)};
+    if (!leads()) watching.checkpoint_every = 0;
     sto_model *checkpoint = load_checkpoint(given);
     training job = begin_training(given);
     sto_model *constant = given->valid ? constant_model(&job) : NULL;
-    sto_dataset *valid = given->valid ? read_dataset(&(const char *){given->valid}, 1, given, constant) : NULL;
+    sto_dataset *valid =
+        given->valid && leads() ? read_dataset(&(const char *){given->valid}, 1, given, constant) : NULL;
     const sto_data *valid_data = valid ? &sto_dataset_describe(valid)->data : NULL;
     if (valid) evaluate(constant, valid, valid_data, threads_of(given)); /* a bad label must not cost a whole fit */
+    check_on_team();
 
     json_t *scores = json_object();
     if (given->holdout) put(scores, "holdout", score_holdout(&job, share));

@@ -302,3 +302,41 @@ sto_status sto_cache_open(const char *path, const sto_model *model, sto_dataset 
     *dataset = NULL;
     return sto_fail_in(path, 0, &cause, error);
 }
+
+/* ---- Shards ---- */
+
+static void pass_over(sto_buffer *array, int64_t count, int64_t width) {
+    if (array->data) array->data = (char *)array->data + count * width;
+}
+
+/* Row starts go on pointing into the whole of the indices and values. */
+static void keep_share(sto_dataset *dataset, const sto_team *team) {
+    sto_gathered *all = &dataset->all;
+    const int64_t columns = dataset->info.data.x.columns, targets = dataset->schema->targets;
+    const sto_span rows = sto_share(all->rows, (int)team->rank, (int)team->size);
+    pass_over(&all->y, rows.begin * targets, sizeof(double));
+    pass_over(&all->weights, rows.begin, sizeof(double));
+    pass_over(&all->offsets, rows.begin, sizeof(double));
+    pass_over(&all->starts, rows.begin, sizeof(int64_t));
+    if (all->dense) pass_over(&all->values, rows.begin * columns, all->value_width);
+    all->rows = rows.end - rows.begin;
+    dataset->first_row = rows.begin;
+    dataset->info.data = sto_gathered_data(all, columns, targets);
+}
+
+sto_status sto_cache_open_shard(const char *path, const sto_settings *settings, const sto_model *model,
+                                sto_dataset **dataset, sto_error *error) {
+    *dataset = NULL;
+    if (!settings || !settings->team) return STO_FAIL(error, STO_ERROR_SETTING, "opening a shard needs a team");
+    sto_link storage, *link;
+    sto_status status = sto_link_open(settings->team, &storage, &link, error);
+    if (status == STO_OK) status = sto_cache_open(path, model, dataset, error);
+    status = sto_link_close(link, status, error);
+    if (status == STO_OK) {
+        keep_share(*dataset, settings->team);
+    } else {
+        sto_dataset_free(*dataset);
+        *dataset = NULL;
+    }
+    return status;
+}

@@ -1,0 +1,3 @@
+#include "team.h"
+
+workers *find_workers(void) { return NULL; }
