@@ -14,6 +14,9 @@
 /* Jobs often follow within microseconds, and waking a sleeping thread takes fifty. */
 enum { YIELDS_BEFORE_SLEEP = 2000 };
 
+/* A yield to another library's spinning thread gives the core away for milliseconds. */
+static const double SECONDS_BEFORE_YIELD = 5e-5;
+
 /* Member 0 is the caller's thread. Each has first call on every size-th part, whose data its cache may still hold. */
 typedef struct member {
     sto_pool *pool;
@@ -39,6 +42,9 @@ struct sto_pool {
 };
 
 static void await(sto_pool *pool, atomic_llong *counter, long long target) {
+    for (const double end = sto_now() + SECONDS_BEFORE_YIELD; sto_now() < end;) {
+        if (atomic_load(counter) >= target) return;
+    }
     for (int i = 0; i < YIELDS_BEFORE_SLEEP; i++) {
         if (atomic_load(counter) >= target) return;
         sched_yield();
