@@ -3,8 +3,11 @@
 
 #include "support/reference.h"
 
-static const double CLASS_VALUES[] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12,
-                                      13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24};
+static const double *counting(int64_t count) {
+    double *values = filled(count, 0);
+    for (int64_t i = 0; i < count; i++) values[i] = (double)i;
+    return values;
+}
 
 static const sto_model *model_of(sto_model_info info, const char *words) {
     sto_settings *settings = settings_of(words);
@@ -24,7 +27,7 @@ static const sto_model *random_model(const sample *problem, int64_t features) {
     const sto_model_info info = {.features = features,
                                  .outputs = problem->outputs,
                                  .classes = classifies(problem->loss) ? problem->outputs + (problem->outputs == 1) : 0,
-                                 .class_values = CLASS_VALUES,
+                                 .class_values = counting(problem->outputs + 1),
                                  .coef = normals(features * problem->outputs),
                                  .intercept = normals(problem->outputs)};
     sto_model *model;
@@ -81,7 +84,7 @@ TEST(implied_ones_score_as_stored_ones) {
 }
 
 TEST(classes_and_probabilities_follow_the_scores) {
-    for (int64_t outputs = 1; outputs <= 25; outputs += 12) {
+    for (int64_t outputs = 1; outputs <= 45; outputs += 22) {
         const sample problem = sample_of((recipe){2, LOGISTIC, 300, 9, .outputs = outputs});
         const sto_model *model = random_model(&problem, 9);
         const sto_data data = data_of(&problem, DENSE);
@@ -127,7 +130,7 @@ TEST(a_class_that_had_no_weight_is_never_predicted) {
     const sto_model_info info = {.features = 1,
                                  .outputs = 3,
                                  .classes = 3,
-                                 .class_values = CLASS_VALUES,
+                                 .class_values = counting(3),
                                  .intercept = (double[]){-INFINITY, 0, 0}};
     const sto_data data = column_of((double[]){5}, (double[]){1}, 1),
                    unseen = column_of((double[]){5}, (double[]){0}, 1);
@@ -173,6 +176,32 @@ TEST(threads_change_nothing) {
     pthread_join(other, NULL);
     assert_memory_equal(mine.out, theirs.out, (size_t)problem.rows * sizeof(double));
     for (int64_t i = 0; i < problem.rows; i++) assert_near(mine.out[i], alone[i], 1e-13);
+}
+
+TEST(a_sparse_row_has_the_same_bits_alone_and_in_a_batch) {
+    for (unsigned run = 0; run < 12; run++) {
+        const int64_t outputs = (int64_t[]){1, 3, 9, 25, 45, 123}[run / 2], features = run % 2 && run > 1 ? 30 : 40;
+        const sample problem = sample_of((recipe){run, SQUARED, 200, 40, .outputs = outputs, .per_row = 9});
+        const sto_model *model = random_model(&problem, features);
+        const sto_model_info *info = sto_model_describe(model);
+        const sto_data data = data_of(&problem, CSR);
+        const double *all = predict(model, &data, STO_PREDICT_SCORES, 1), *coef = fitted_to(&problem, info);
+        sto_data one = data;
+        one.x.rows = 1;
+        for (int64_t i = 0; i < problem.rows; i += 17, all += 17 * outputs) {
+            one.x.row_starts = (const char *)data.x.row_starts + i * (data.x.start_type == STO_INT32 ? 4 : 8);
+            assert_memory_equal(predict(model, &one, STO_PREDICT_SCORES, 1), all, (size_t)outputs * sizeof *all);
+            for (int64_t k = 0; k < outputs; k++)
+                assert_near(all[k], plain_score(&problem, coef, info->intercept, i, k), 1e-13);
+        }
+    }
+}
+
+TEST(tiny_probabilities_keep_their_digits) {
+    const double scores[] = {-20, -299, -301, -700};
+    const sto_data data = column_of(scores, NULL, 4);
+    const double *p = predict(identity_model("loss=logistic", 2), &data, STO_PREDICT_PROBABILITIES, 1);
+    for (int i = 0; i < 4; i++) assert_near(p[2 * i + 1] * (1 + exp(-scores[i])), 1, 1e-15);
 }
 
 TEST(one_row_allocates_nothing) {
@@ -308,6 +337,8 @@ int main(void) {
         SAMPLE_TEST(predictions_speak_in_the_labels_units),
         SAMPLE_TEST(a_class_that_had_no_weight_is_never_predicted),
         SAMPLE_TEST(threads_change_nothing),
+        SAMPLE_TEST(a_sparse_row_has_the_same_bits_alone_and_in_a_batch),
+        SAMPLE_TEST(tiny_probabilities_keep_their_digits),
         SAMPLE_TEST(one_row_allocates_nothing),
         SAMPLE_TEST(malformed_rows_are_named),
         SAMPLE_TEST(a_kind_that_the_model_lacks_is_refused),

@@ -2,7 +2,10 @@
 #include "linear/select/scorer.h"
 
 /* Classes are compared this many at a time, so that any number of them needs only the stack. */
-enum { OUTPUTS_AT_ONCE = 20 };
+enum { OUTPUTS_AT_ONCE = 40 };
+
+/* So that a thread that starts late, or shares its core, takes fewer. */
+enum { PARTS_PER_THREAD = 16 };
 
 typedef struct prediction {
     sto_scorer scorer;
@@ -34,24 +37,15 @@ static bool predict_classes(prediction *job, sto_span span, double *out) {
     return true;
 }
 
-/* With libm's exp, unlike the losses', an impossible class gets exactly 0. */
-static void scores_to_probabilities(double *z, int64_t classes) {
-    const double top = z[sto_argmax(z, classes)];
-    double sum = 0;
-    for (int64_t k = 0; k < classes; k++) sum += z[k] = z[k] == top ? 1 : exp(z[k] - top);
-    for (int64_t k = 0; k < classes; k++) z[k] /= sum;
-}
-
 static bool predict_numbers(prediction *job, sto_span span, double *out) {
     const int64_t count = span.end - span.begin, outputs = job->scorer.model->outputs;
     if (!sto_score(&job->scorer, span, (sto_span){0, outputs}, out)) return false;
     for (int64_t i = 0; job->exponential && i < count * outputs; i++) out[i] = exp(out[i]);
-    for (int64_t i = count - 1; job->kind == STO_PREDICT_PROBABILITIES && i >= 0; i--) {
-        if (outputs == 1) { /* spread out from the last row, with a score of 0 for the earlier class */
-            out[2 * i + 1] = out[i];
-            out[2 * i] = 0;
-        }
-        scores_to_probabilities(out + i * job->width, job->width);
+    if (job->kind != STO_PREDICT_PROBABILITIES) return true;
+    if (outputs == 1) {
+        job->scorer.own_kernels->sigmoid(out, count);
+    } else {
+        job->scorer.own_kernels->softmax(out, count, outputs);
     }
     return true;
 }
@@ -88,5 +82,6 @@ sto_status sto_predict(const sto_model *model, const sto_matrix *x, const double
                       .width = sto_prediction_width(model, kind),
                       .out = out};
     STO_TRY(sto_scorer_init(&job.scorer, model, &(sto_data){.x = *x, .offsets = offsets}, threads, error));
+    if (job.scorer.threads > 1) job.scorer.parts *= PARTS_PER_THREAD;
     return sto_scorer_run(&job.scorer, predict_part, &job, error);
 }

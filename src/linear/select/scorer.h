@@ -4,18 +4,19 @@
 
 #include <stdatomic.h>
 
-#include "linear/kernels.h"
 #include "linear/model.h"
-
-/* The rows to score in one call, which then stay in the cache. */
-enum { STO_SCORE_BLOCK = 64 };
+#include "linear/select/score_kernels.h"
 
 typedef struct sto_scorer {
     const sto_model_info *model;
     const sto_row_kernels *kernels;
+    const sto_score_kernels *own_kernels;
+    sto_weight_table weights; /* the model's; or, during a run that repays it, an interleaved copy */
+    double *copy;
     sto_rows rows;
     const double *offsets;
-    int parts;            /* how many threads the work is worth */
+    int threads;          /* as many as the work is worth */
+    int parts;            /* as many, unless the task asks for more */
     atomic_llong bad_row; /* a row that could not be scored, or -1 */
 } sto_scorer;
 
