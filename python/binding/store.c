@@ -27,15 +27,33 @@ static PyObject *model_to_bytes(PyObject *Py_UNUSED(module), PyObject *capsule) 
     return sto_py_own_bytes(bytes, size);
 }
 
+static PyObject *loaded(sto_model *model, sto_error *error) {
+    if (model) return sto_py_own_model(model);
+    if (error->status == STO_ERROR_FILE) error->status = STO_ERROR_DATA; /* bad bytes are a ValueError */
+    return sto_py_raise(error);
+}
+
+static PyObject *load_model(PyObject *Py_UNUSED(module), PyObject *name) {
+    PyObject *path;
+    if (!PyUnicode_FSConverter(name, (void *)&path)) return NULL;
+    const char *bytes = PyBytes_AsString(path);
+    sto_model *model;
+    sto_error error;
+    PyThreadState *thread = PyEval_SaveThread();
+    sto_model_load(bytes, &model, &error);
+    PyEval_RestoreThread(thread);
+    Py_DECREF(path);
+    return loaded(model, &error);
+}
+
 static PyObject *model_from_bytes(PyObject *Py_UNUSED(module), PyObject *stored) {
     char *bytes;
     Py_ssize_t size;
     if (PyBytes_AsStringAndSize(stored, &bytes, &size) < 0) return NULL;
     sto_model *model;
     sto_error error;
-    if (sto_model_from_bytes(bytes, (size_t)size, &model, &error) == STO_OK) return sto_py_own_model(model);
-    if (error.status == STO_ERROR_FILE) error.status = STO_ERROR_DATA; /* bad bytes are a ValueError */
-    return sto_py_raise(&error);
+    sto_model_from_bytes(bytes, (size_t)size, &model, &error);
+    return loaded(model, &error);
 }
 
 static PyObject *feature_name(const sto_model *model, int64_t feature) {
@@ -96,8 +114,13 @@ static PyObject *set_names(PyObject *Py_UNUSED(module), PyObject *arguments) {
 }
 
 PyMethodDef sto_py_store_methods[] = {
-    {"save_model", save_model, METH_VARARGS, NULL},       {"model_to_bytes", model_to_bytes, METH_O, NULL},
-    {"model_from_bytes", model_from_bytes, METH_O, NULL}, {"feature_names", feature_names, METH_O, NULL},
-    {"class_names", class_names, METH_O, NULL},           {"model_format", model_format, METH_O, NULL},
-    {"set_names", set_names, METH_VARARGS, NULL},         {0},
+    {"load_model", load_model, METH_O, NULL},
+    {"save_model", save_model, METH_VARARGS, NULL},
+    {"model_to_bytes", model_to_bytes, METH_O, NULL},
+    {"model_from_bytes", model_from_bytes, METH_O, NULL},
+    {"feature_names", feature_names, METH_O, NULL},
+    {"class_names", class_names, METH_O, NULL},
+    {"model_format", model_format, METH_O, NULL},
+    {"set_names", set_names, METH_VARARGS, NULL},
+    {0},
 };

@@ -1,6 +1,5 @@
 """Model files as estimators."""
 
-import inspect
 import os
 
 import numpy as np
@@ -15,11 +14,12 @@ from stochopt._settings import Scope, is_setting
 
 def load(path: str | os.PathLike[str]) -> LinearClassifier | LinearRegressor:
     """Open a model that an estimator's `save`, the command or the C library wrote."""
-    with open(path, "rb") as file:
-        try:
-            model = Model.from_bytes(file.read())
-        except ValueError as error:
-            raise ValueError(f"{os.fsdecode(path)}: {error}") from None
+    try:
+        model = Model(_core.load_model(path))
+    except ValueError:
+        if os.path.isdir(path) or not os.access(path, os.R_OK):
+            open(path, "rb").close()  # raises the OSError that says why
+        raise
     estimator = _estimator_for(model)
     estimator._adopt(model)
     if names := model.column_names():
@@ -38,7 +38,7 @@ def _estimator_for(model: Model) -> LinearClassifier | LinearRegressor:
     if given.pop("balanced", False):
         given["class_weight"] = "balanced"
     kind = LinearRegressor if given.get("loss") in REGRESSOR_LOSSES else LinearClassifier
-    known = inspect.signature(kind).parameters
+    known = kind.__dataclass_fields__
     options = {name: value for name, value in given.items() if name not in known}
     return kind(**{name: value for name, value in given.items() if name in known}, options=options or None)
 
@@ -49,5 +49,5 @@ def _classes(model: Model) -> Array:
         return np.array([False, True])
     if names[0] is not None:
         return np.array(names, object)
-    is_whole = (np.floor(values) == values).all() and np.abs(values).max() < 2**53
+    is_whole = all(map(float.is_integer, values.tolist())) and values[0] > -(2**53) and values[-1] < 2**53
     return values.astype(np.int64 if is_whole else np.float64)

@@ -79,5 +79,6 @@ void sto_model_free(sto_model *model) {
     sto_settings_free(model->settings);
     sto_model_drop_state(model);
     sto_arena_free(&model->arena);
+    free(model->file);
     free(model);
 }

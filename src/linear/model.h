@@ -12,6 +12,7 @@ struct sto_model {
     double *coef, *intercept; /* the arrays that info shows */
     char engine[16];
     sto_arena arena;
+    void *file;       /* from malloc: the bytes that the model was loaded from, if coef lies among them */
     sto_keeper state; /* what an unfinished fit needs to go on, if it was asked to keep that */
 
     /* How raw records become rows. The readers own its meaning; the model only keeps it alive. */

@@ -93,6 +93,19 @@ TEST(the_checksum_is_xxh64) {
     }
 }
 
+TEST(the_long_checksum_is_xxh3_in_every_instruction_set) {
+    const uint64_t cases[][2] = {{241, 0x470BDED25040A513},  {1024, 0xD26EFED14CC166AE}, {1025, 0xFAD00A26A9A04E55},
+                                 {1088, 0x13361CAEB8033273}, {2048, 0xFE7EF31A8EE9C166}, {4999, 0x519BFD5291E9B047}};
+    unsigned char bytes[4999];
+    for (size_t i = 0; i < sizeof bytes; i++) bytes[i] = (unsigned char)(i * i + 1 + i / 256);
+    for (const char *const *isa = (const char *const[]){"baseline", "avx2", "avx512", NULL}; *isa; isa++) {
+        setenv("STOCHOPT_ISA", *isa, 1);
+        for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+            assert_int_equal(STO_PICK_ISA(sto_checksum_kernels)->hash_long(bytes, cases[i][0]), cases[i][1]);
+        }
+    }
+}
+
 TEST(every_size_comes_back_from_any_address) {
     for (int64_t features = 0; features <= MOST_FEATURES; features++) {
         const sto_packer file = bytes_of(features);
@@ -169,10 +182,64 @@ TEST(later_releases_can_add_to_the_file) {
     assert_is_model_of(5, model);
     assert_refused(sto_model_from_bytes(needed.bytes, needed.size, &model, &error), STO_ERROR_FILE,
                    "'STATE', which needs a later stochopt");
-    optional.bytes[16] = 2;
-    assert_refused(sto_model_from_bytes(optional.bytes, optional.size, &model, &error), STO_ERROR_FILE, "version 2");
+    optional.bytes[16] = 3;
+    assert_refused(sto_model_from_bytes(optional.bytes, optional.size, &model, &error), STO_ERROR_FILE, "version 3");
     free(optional.bytes);
     free(needed.bytes);
+}
+
+enum { MANY = 1 << 14 };
+
+/* One weight in `zero_every` is zero. */
+static sto_packer large_file(int zero_every, double *coef) {
+    for (int i = 0; i < MANY; i++) coef[i] = i % zero_every ? sin(i) : 0;
+    sto_settings *settings = settings_of("loss=squared");
+    sto_model *model;
+    assert_ok(
+        sto_model_new(&(sto_model_info){.features = MANY / 2, .outputs = 2, .coef = coef}, settings, &model, &error));
+    assert_ok(sto_model_save(model, "model", &error));
+    void *bytes;
+    size_t size;
+    assert_ok(sto_model_to_bytes(model, &bytes, &size, &error));
+    sto_model_free(model);
+    sto_settings_free(settings);
+    return (sto_packer){bytes, size, size, false};
+}
+
+TEST(only_many_weights_with_few_zeros_need_version_2) {
+    static double coef[MANY];
+    for (int zero_every = 2; zero_every <= 50; zero_every += 48) {
+        const sto_packer file = large_file(zero_every, coef);
+        assert_int_equal(file.bytes[16], zero_every == 2 ? 1 : 2);
+        sto_model *models[2];
+        assert_ok(sto_model_load("model", &models[0], &error));
+        assert_ok(sto_model_from_bytes(file.bytes, file.size, &models[1], &error));
+        free(file.bytes);
+        unlink("model");
+        for (int i = 0; i < 2; i++) {
+            assert_int_equal(sto_model_describe(models[i])->features, MANY / 2);
+            assert_memory_equal(sto_model_describe(models[i])->coef, coef, sizeof coef);
+            sto_model_free(models[i]);
+        }
+    }
+}
+
+TEST(damage_is_refused_in_version_2_and_in_the_version_itself) {
+    static double coef[MANY];
+    const sto_packer dense = large_file(50, coef), small = bytes_of(5);
+    sto_model *model;
+    for (size_t at = 0; at < dense.size; at += at < 400 || at + 400 > dense.size ? 1 : 397) {
+        dense.bytes[at] ^= 3;
+        assert_refused(sto_model_from_bytes(dense.bytes, dense.size, &model, &error), STO_ERROR_FILE, "model");
+        dense.bytes[at] ^= 3;
+    }
+    small.bytes[16] = 2;
+    assert_refused(sto_model_from_bytes(small.bytes, small.size, &model, &error), STO_ERROR_FILE, "checksum");
+    assert_int_equal(truncate("model", (off_t)dense.size - 8), 0);
+    assert_refused(sto_model_load("model", &model, &error), STO_ERROR_FILE, "cut short");
+    unlink("model");
+    free(dense.bytes);
+    free(small.bytes);
 }
 
 static sto_status save(int64_t features, const char *path, sto_error *error) {
@@ -219,6 +286,9 @@ TEST(paths_that_cannot_serve_are_named) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_checksum_is_xxh64),
+        cmocka_unit_test(the_long_checksum_is_xxh3_in_every_instruction_set),
+        cmocka_unit_test(only_many_weights_with_few_zeros_need_version_2),
+        cmocka_unit_test(damage_is_refused_in_version_2_and_in_the_version_itself),
         cmocka_unit_test(every_size_comes_back_from_any_address),
         cmocka_unit_test(every_flipped_bit_and_every_cut_is_refused),
         cmocka_unit_test(false_sizes_under_a_true_checksum_are_refused),

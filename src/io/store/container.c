@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "io/store/checksum.h"
 
-enum { TAG = 8, READ_BLOCK = 1 << 20 };
+enum { TAG = 8, FIRST_BLOCK = 1 << 12, READ_BLOCK = 1 << 20, HUGE_PAGE = 2 << 20 };
 
 typedef struct file_head {
     char magic[TAG], kind[TAG];
@@ -23,9 +25,12 @@ typedef struct section_head {
 
 static const char MAGIC[TAG] = {'S', 'T', 'O', 'C', 'H', 'O', 'P', 'T'};
 
-/* The tag seeds the checksum, so that damage to it is seen too. */
-static uint64_t checksum_of(const section_head *head, const void *contents) {
-    return sto_checksum(contents, (size_t)head->size, sto_checksum(head->tag, TAG, 0));
+/* The tag and the version seed the checksum, so that damage to them is seen too. */
+static uint64_t checksum_of(const void *file, const section_head *head, const void *contents) {
+    const int64_t version = ((const file_head *)file)->version;
+    const uint64_t seed = sto_checksum(head->tag, TAG, (uint64_t)version - 1);
+    if (version == 1 || head->size < STO_LEAST_LONG_INPUT) return sto_checksum(contents, (size_t)head->size, seed);
+    return STO_PICK_ISA(sto_checksum_kernels)->hash_long(contents, (size_t)head->size) ^ seed;
 }
 
 void sto_container_begin(sto_packer *file, const sto_file_format *format) {
@@ -47,7 +52,7 @@ void sto_section_end(sto_packer *file, size_t begun) {
     if (file->failed) return;
     section_head *head = (section_head *)(file->bytes + begun);
     head->size = (int64_t)(file->size - begun - sizeof *head);
-    head->checksum = checksum_of(head, head + 1);
+    head->checksum = checksum_of(file->bytes, head, head + 1);
 }
 
 void sto_section_announce(sto_packer *file, const char *tag, const void *contents, size_t size) {
@@ -55,7 +60,7 @@ void sto_section_announce(sto_packer *file, const char *tag, const void *content
     if (file->failed) return;
     section_head *head = (section_head *)(file->bytes + begun);
     head->size = (int64_t)size;
-    head->checksum = checksum_of(head, contents);
+    head->checksum = checksum_of(file->bytes, head, contents);
 }
 
 void sto_container_end_at(sto_packer *file, size_t size) {
@@ -69,14 +74,29 @@ bool sto_container_has_kind(const void *bytes, size_t size, const sto_file_forma
     return size >= sizeof *head && memcmp(head->magic, MAGIC, TAG) == 0 && memcmp(head->kind, format->kind, TAG) == 0;
 }
 
+/* Faulting in small pages would take longer than reading. */
+static void ask_for_huge_pages(char *memory, size_t size) {
+#ifdef MADV_HUGEPAGE
+    const size_t before = -(uintptr_t)memory % HUGE_PAGE;
+    if (size >= before + HUGE_PAGE) madvise(memory + before, (size - before) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+#else
+    (void)memory, (void)size;
+#endif
+}
+
+/* After the first block, a regular file is read in one piece, which is long enough to meet its end. */
 static sto_status read_stream(FILE *stream, const sto_file_format *format, sto_packer *file, sto_error *error) {
-    size_t got;
-    do {
-        void *room = sto_pack_room(file, READ_BLOCK);
+    struct stat status;
+    const size_t expected = fstat(fileno(stream), &status) == 0 && status.st_size > 0 ? (size_t)status.st_size : 0;
+    for (size_t wanted = FIRST_BLOCK;;
+         wanted = file->size <= expected ? sto_padded(expected - file->size + 1) : READ_BLOCK) {
+        void *room = sto_pack_room(file, wanted);
         if (!room) return STO_OUT_OF_MEMORY(error);
-        got = fread(room, 1, READ_BLOCK, stream);
-        file->size -= READ_BLOCK - got;
-    } while (got == READ_BLOCK && sto_container_has_kind(file->bytes, file->size, format));
+        ask_for_huge_pages(room, wanted);
+        const size_t got = fread(room, 1, wanted, stream);
+        file->size -= wanted - got;
+        if (got < wanted || !sto_container_has_kind(file->bytes, file->size, format)) break;
+    }
     return ferror(stream) ? STO_FAIL(error, STO_ERROR_FILE, "%s", strerror(errno)) : STO_OK;
 }
 
@@ -101,11 +121,11 @@ static sto_status check_head(const file_head *head, size_t size, const sto_file_
                     size < head->size ? "cut short" : "damaged", size, (unsigned long long)head->size);
 }
 
-static sto_status open_section(sto_unpacker *file, const sto_file_format *format, sto_unpacker *sections,
-                               sto_error *error) {
+static sto_status open_section(const void *start, sto_unpacker *file, const sto_file_format *format,
+                               sto_unpacker *sections, sto_error *error) {
     const section_head *head = sto_unpack(file, 1, sizeof *head);
     const void *contents = head ? sto_unpack(file, head->size, 1) : NULL;
-    if (!contents || checksum_of(head, contents) != head->checksum) {
+    if (!contents || checksum_of(start, head, contents) != head->checksum) {
         return STO_FAIL(error, STO_ERROR_FILE, "the %s is damaged: a checksum does not match", format->kind);
     }
     for (int i = 0; format->tags[i]; i++) {
@@ -123,6 +143,6 @@ sto_status sto_container_open(const void *bytes, size_t size, const sto_file_for
     STO_TRY(check_head(bytes, size, format, error));
     for (int i = 0; format->tags[i]; i++) sections[i] = (sto_unpacker){.failed = true};
     sto_unpacker file = {(const unsigned char *)bytes + sizeof(file_head), size - sizeof(file_head), false};
-    while (file.left > 0) STO_TRY(open_section(&file, format, sections, error));
+    while (file.left > 0) STO_TRY(open_section(bytes, &file, format, sections, error));
     return STO_OK;
 }

@@ -7,8 +7,8 @@
 /* Tags have at most 8 characters. A reader passes over a section that it does not know if the tag starts
  * with a small letter, and refuses the file if it starts with a capital. */
 typedef struct sto_file_format {
-    char kind[8]; /* at most 7 characters */
-    int64_t version;
+    char kind[8];            /* at most 7 characters */
+    int64_t version;         /* the one to write, or the latest to read */
     const char *const *tags; /* those that this release knows; ends with NULL */
 } sto_file_format;
 

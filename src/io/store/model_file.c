@@ -8,9 +8,9 @@
 #include "io/store/replace.h"
 #include "linear/model.h"
 
-enum { SETTINGS, RECORD, WEIGHTS, SCHEMA, STATE, SECTIONS };
-static const char *const tags[SECTIONS + 1] = {"SETTINGS", "RECORD", "WEIGHTS", "SCHEMA", "fit"};
-static const sto_file_format format = {"model", 1, tags};
+enum { SETTINGS, RECORD, WEIGHTS, SCHEMA, STATE, DENSE, SECTIONS };
+static const char *const tags[SECTIONS + 1] = {"SETTINGS", "RECORD", "WEIGHTS", "SCHEMA", "fit", "DENSE"};
+static const sto_file_format format = {"model", 2, tags};
 
 static sto_status damaged(int section, sto_error *error) {
     return STO_FAIL(error, STO_ERROR_FILE, "the model is damaged: its section %s is missing or malformed",
@@ -96,7 +96,18 @@ static sto_status unpack_record(sto_unpacker *section, sto_model_info *info, sto
 }
 
 /* ---- Weights: a bit for each, and the values of those that are not zero. Sparse and hashed models stay small,
- * and yet no file can ask for more than 64 times its own size in memory. ---- */
+ * and yet no file can ask for more than 64 times its own size in memory. Many weights with few zeros are instead
+ * stored as they lie in memory, in a section of their own, so that neither a save nor a load need copy them. ---- */
+
+enum { LEAST_DENSE = 1 << 14, SAMPLED = 1021 };
+
+static bool is_dense(const sto_model_info *info) {
+    const int64_t count = info->outputs * info->features;
+    if (count < LEAST_DENSE) return false;
+    int64_t zeros = 0;
+    for (uint64_t i = 0; i < SAMPLED; i++) zeros += info->coef[i * 0x9E3779B97F4A7C15 % (uint64_t)count] == 0;
+    return zeros < SAMPLED / 8;
+}
 
 typedef struct sparse_array {
     int64_t words;
@@ -153,24 +164,51 @@ static void pack_weights(const sto_model *model, sto_packer *file) {
     sto_pack_integer(file, info->classes);
     sto_pack(file, info->class_values, (size_t)info->classes * sizeof(double));
     sto_pack(file, info->intercept, (size_t)info->outputs * sizeof(double));
-    pack_sparse(info->coef, info->outputs * info->features, file);
+    if (!is_dense(info)) pack_sparse(info->coef, info->outputs * info->features, file);
 }
 
-static sto_status unpack_weights(sto_unpacker *section, sto_model_info *info, const sto_settings *settings,
-                                 sto_model **model, sto_error *error) {
+static sto_status unpack_shape(sto_unpacker *section, sto_model_info *info, sto_error *error) {
     info->features = sto_unpack_integer(section);
     info->outputs = sto_unpack_integer(section);
     info->classes = sto_unpack_integer(section);
     info->class_values = sto_unpack(section, info->classes, sizeof(double));
     info->intercept = sto_unpack(section, info->outputs, sizeof(double));
     int64_t count = 0;
-    section->failed |= __builtin_mul_overflow(info->outputs, info->features, &count) || count < 0;
-    const sparse_array coef = unpack_sparse(section, count);
-    if (!coef.values) return damaged(WEIGHTS, error);
+    section->failed |= __builtin_mul_overflow(info->outputs, info->features, &count) || info->features < 0;
+    return section->failed ? damaged(WEIGHTS, error) : STO_OK;
+}
 
+static sto_status new_model(const sto_model_info *info, const sto_settings *settings, sto_model **model,
+                            sto_error *error) {
     const sto_status status = sto_model_new(info, settings, model, error);
-    if (status == STO_OK) scatter(coef, (*model)->coef);
     return status == STO_ERROR_DATA ? damaged(WEIGHTS, error) : status;
+}
+
+static sto_status unpack_sparse_weights(sto_unpacker *section, const sto_model_info *info, const sto_settings *settings,
+                                        sto_model **model, sto_error *error) {
+    const sparse_array coef = unpack_sparse(section, info->outputs * info->features);
+    if (!coef.values) return damaged(WEIGHTS, error);
+    STO_TRY(new_model(info, settings, model, error));
+    scatter(coef, (*model)->coef);
+    return STO_OK;
+}
+
+/* The model takes over the bytes of `spare`, if there is one and they are mostly its weights. */
+static sto_status unpack_dense_weights(sto_unpacker *section, sto_packer *spare, sto_model_info info,
+                                       const sto_settings *settings, sto_model **model, sto_error *error) {
+    const int64_t features = info.features, count = info.outputs * features;
+    const double *coef = sto_unpack(section, count, sizeof *coef);
+    if (!coef || section->left > 0) return damaged(DENSE, error);
+    const bool in_place = spare && (size_t)count * sizeof *coef > spare->capacity / 4 * 3;
+    info.features = in_place ? 0 : features;
+    info.coef = coef;
+    STO_TRY(new_model(&info, settings, model, error));
+    if (!in_place) return STO_OK;
+    (*model)->info.features = features;
+    (*model)->info.coef = (*model)->coef = (double *)coef;
+    (*model)->file = spare->bytes;
+    spare->bytes = NULL;
+    return STO_OK;
 }
 
 /* ---- The preparation of raw data, which a model of a matrix lacks ---- */
@@ -203,18 +241,31 @@ static sto_status unpack_state(sto_unpacker *section, sto_model *model, sto_erro
 
 /* ---- The whole file ---- */
 
-sto_status sto_model_to_bytes(const sto_model *model, void **bytes, size_t *size, sto_error *error) {
-    static void (*const pack[SECTIONS])(const sto_model *, sto_packer *) = {pack_settings, pack_record, pack_weights,
-                                                                            pack_schema, pack_state};
-    sto_packer file = {0};
-    sto_container_begin(&file, &format);
-    for (int section = 0; section < SECTIONS; section++) {
+/* Packs all but the dense weights, which come last and are returned. Without them, release 0.1 can read the file. */
+static sto_piece pack_model(const sto_model *model, sto_packer *file) {
+    static void (*const pack[DENSE])(const sto_model *, sto_packer *) = {pack_settings, pack_record, pack_weights,
+                                                                         pack_schema, pack_state};
+    const sto_model_info *info = &model->info;
+    const sto_piece dense = {info->coef,
+                             is_dense(info) ? (size_t)(info->outputs * info->features) * sizeof(double) : 0};
+    sto_file_format written = format;
+    written.version = dense.size > 0 ? 2 : 1;
+    sto_container_begin(file, &written);
+    for (int section = 0; section < DENSE; section++) {
         if ((section == SCHEMA && !model->schema) || (section == STATE && !has_state(model))) continue;
-        const size_t begun = sto_section_begin(&file, tags[section]);
-        pack[section](model, &file);
-        sto_section_end(&file, begun);
+        const size_t begun = sto_section_begin(file, tags[section]);
+        pack[section](model, file);
+        sto_section_end(file, begun);
     }
-    sto_container_end(&file);
+    if (dense.size > 0) sto_section_announce(file, tags[DENSE], dense.bytes, dense.size);
+    sto_container_end_at(file, file->size + dense.size);
+    return dense;
+}
+
+sto_status sto_model_to_bytes(const sto_model *model, void **bytes, size_t *size, sto_error *error) {
+    sto_packer file = {0};
+    const sto_piece dense = pack_model(model, &file);
+    sto_pack(&file, dense.bytes, dense.size);
     *bytes = file.failed ? NULL : file.bytes;
     *size = file.failed ? 0 : file.size;
     if (!file.failed) return STO_OK;
@@ -223,29 +274,33 @@ sto_status sto_model_to_bytes(const sto_model *model, void **bytes, size_t *size
 }
 
 sto_status sto_model_save(const sto_model *model, const char *path, sto_error *error) {
-    void *bytes;
-    size_t size;
-    STO_TRY(sto_model_to_bytes(model, &bytes, &size, error));
-    const sto_status status = sto_replace_file(path, &(sto_piece){bytes, size}, 1, error);
-    free(bytes);
+    sto_packer file = {0};
+    const sto_piece dense = pack_model(model, &file), pieces[] = {{file.bytes, file.size}, dense};
+    const sto_status status = file.failed ? STO_OUT_OF_MEMORY(error) : sto_replace_file(path, pieces, 2, error);
+    free(file.bytes);
     return status;
 }
 
-static sto_status unpack_sections(sto_unpacker *sections, sto_settings *settings, sto_model **model, sto_error *error) {
+static sto_status unpack_sections(sto_unpacker *sections, sto_packer *spare, sto_settings *settings, sto_model **model,
+                                  sto_error *error) {
     sto_model_info info = {0};
     STO_TRY(unpack_settings(&sections[SETTINGS], settings, error));
     STO_TRY(unpack_record(&sections[RECORD], &info, error));
-    STO_TRY(unpack_weights(&sections[WEIGHTS], &info, settings, model, error));
+    STO_TRY(unpack_shape(&sections[WEIGHTS], &info, error));
+    STO_TRY(sections[DENSE].failed ? unpack_sparse_weights(&sections[WEIGHTS], &info, settings, model, error)
+                                   : unpack_dense_weights(&sections[DENSE], spare, info, settings, model, error));
     STO_TRY(unpack_schema(&sections[SCHEMA], *model, error));
     return unpack_state(&sections[STATE], *model, error);
 }
 
-static sto_status unpack_model(const void *aligned, size_t size, sto_model **model, sto_error *error) {
+/* `spare` is NULL, or owns the bytes and may be left without them. */
+static sto_status unpack_model(const void *aligned, size_t size, sto_packer *spare, sto_model **model,
+                               sto_error *error) {
     sto_unpacker sections[SECTIONS];
     sto_settings *settings;
     STO_TRY(sto_container_open(aligned, size, &format, sections, error));
     STO_TRY(sto_settings_new(&settings, error));
-    const sto_status status = unpack_sections(sections, settings, model, error);
+    const sto_status status = unpack_sections(sections, spare, settings, model, error);
     sto_settings_free(settings);
     if (status == STO_OK) return STO_OK;
     sto_model_free(*model);
@@ -255,10 +310,11 @@ static sto_status unpack_model(const void *aligned, size_t size, sto_model **mod
 
 sto_status sto_model_from_bytes(const void *bytes, size_t size, sto_model **model, sto_error *error) {
     *model = NULL;
-    if ((uintptr_t)bytes % 8 == 0) return unpack_model(bytes, size, model, error);
+    if ((uintptr_t)bytes % 8 == 0) return unpack_model(bytes, size, NULL, model, error);
     sto_packer copy = {0};
     sto_pack(&copy, bytes, size);
-    const sto_status status = copy.failed ? STO_OUT_OF_MEMORY(error) : unpack_model(copy.bytes, size, model, error);
+    const sto_status status =
+        copy.failed ? STO_OUT_OF_MEMORY(error) : unpack_model(copy.bytes, size, &copy, model, error);
     free(copy.bytes);
     return status;
 }
@@ -268,7 +324,7 @@ sto_status sto_model_load(const char *path, sto_model **model, sto_error *error)
     sto_packer file = {0};
     sto_error cause;
     sto_status status = sto_container_read(path, &format, &file, &cause);
-    if (status == STO_OK) status = unpack_model(file.bytes, file.size, model, &cause);
+    if (status == STO_OK) status = unpack_model(file.bytes, file.size, &file, model, &cause);
     free(file.bytes);
     return status == STO_OK ? STO_OK : STO_FAIL(error, status, "%s: %s", path, cause.message);
 }

@@ -7,9 +7,9 @@
 
 enum { VERSION = 1 };
 
-static const char *const tags[STO_CHECKPOINT_SECTIONS + 1] = {"SETTINGS", "RECORD",  "WEIGHTS",
-                                                              "SCHEMA",   "learner", "stream"};
-const sto_file_format sto_checkpoint_format = {"model", 1, tags};
+static const char *const tags[STO_CHECKPOINT_SECTIONS + 1] = {"SETTINGS", "RECORD",  "WEIGHTS", "SCHEMA",
+                                                              "DENSE",    "learner", "stream"};
+const sto_file_format sto_checkpoint_format = {"model", 2, tags};
 
 _Static_assert(sizeof(sto_totals) == 184 && sizeof(sto_plane_totals) == 24 && sizeof(sto_seen_class) == 16,
                "checkpoints hold these as they are, so a change needs a new VERSION");

@@ -5,7 +5,7 @@
 #include "io/store/container.h"
 #include "linear/online/learner.h"
 
-enum { STO_LEARNER_SECTION = 4, STO_STREAM_SECTION, STO_CHECKPOINT_SECTIONS };
+enum { STO_LEARNER_SECTION = 5, STO_STREAM_SECTION, STO_CHECKPOINT_SECTIONS };
 extern const sto_file_format sto_checkpoint_format;
 
 /* Starts `file` with the model and the learner, whose classes take these values. The caller ends the container. */

@@ -11,23 +11,48 @@
 
 #include "base/error.h"
 
-/* The static functions return 0 or an errno value. */
+enum { RUN = 1 << 20 }; /* bytes */
 
-static int write_all(int file, const char *bytes, size_t size) {
-    const size_t most = (size_t)1 << 30; /* macOS refuses more than INT_MAX */
+/* Unless it is a descriptor, an int that is returned is 0 or an errno value. */
+
+/* Lets the disk work on a finished run while the next is being copied, which shortens the final fsync. */
+static void start_flushing(int file, size_t end) {
+#ifdef SYNC_FILE_RANGE_WRITE
+    sync_file_range(file, (off_t)(end - RUN), RUN, SYNC_FILE_RANGE_WRITE);
+#else
+    (void)file, (void)end;
+#endif
+}
+
+/* Saves the file system from reserving each page as it is written. The writes report any lack of space. */
+static void reserve(int file, const sto_piece *pieces, int count) {
+    size_t size = 0;
+    for (int i = 0; i < count; i++) size += pieces[i].size;
+#ifdef FALLOC_FL_KEEP_SIZE
+    if (size > RUN) fallocate(file, FALLOC_FL_KEEP_SIZE, 0, (off_t)size);
+#else
+    (void)file, (void)size;
+#endif
+}
+
+static int write_all(int file, const char *bytes, size_t size, size_t *position) {
     while (size > 0) {
+        const size_t most = RUN - *position % RUN;
         const ssize_t written = write(file, bytes, size < most ? size : most);
         if (written < 0 && errno == EINTR) continue;
         if (written < 0) return errno;
         bytes += written;
         size -= (size_t)written;
+        *position += (size_t)written;
+        if ((size_t)written == most) start_flushing(file, *position);
     }
     return 0;
 }
 
 static int write_pieces(int file, const sto_piece *pieces, int count) {
     int failure = 0;
-    for (int i = 0; i < count && !failure; i++) failure = write_all(file, pieces[i].bytes, pieces[i].size);
+    size_t position = 0;
+    for (int i = 0; i < count && !failure; i++) failure = write_all(file, pieces[i].bytes, pieces[i].size, &position);
     return failure;
 }
 
@@ -62,6 +87,7 @@ static int write_and_rename(const char *path, const struct stat *earlier, const 
     const int file = create_temporary(folder, temporary, sizeof temporary, earlier ? 0600 : 0666);
     if (file < 0) return errno;
     if (earlier) fchmod(file, earlier->st_mode & 0777);
+    reserve(file, pieces, count);
     int failure = write_pieces(file, pieces, count);
     if (!failure && fsync(file) != 0) failure = errno;
     failure = close_after(file, failure);
