@@ -93,7 +93,7 @@ sto_status sto_dataset_finish(sto_dataset *dataset, sto_reader *reader, sto_erro
     const sto_schema *schema = reader->plan.schema;
     dataset->classes = STO_NEW(&dataset->arena, sto_class_info, reader->tally.values.count);
     dataset->columns = STO_NEW(&dataset->arena, sto_column_info, schema->columns);
-    if (!copy_source_names(dataset, reader)) return STO_OUT_OF_MEMORY(error);
+    if (dataset->arena.failed) return STO_OUT_OF_MEMORY(error);
     if (reader->learned) STO_TRY(sto_check_label_case(dataset, error));
     if (reader->learned && !reader->extends) STO_TRY(sto_complete_schema(dataset, reader, error));
     if (reader->extends) sto_gathered_renumber(&dataset->all, INT32_MAX, NULL, reader->pool);
@@ -120,8 +120,9 @@ static sto_status check_room(const sto_dataset *dataset, const sto_reader *reade
         reader->sources[reader->source].name, (double)limit / 1e6, (long long)all->rows, (double)held / 1e6);
 }
 
-void sto_dataset_begin(sto_dataset *dataset, const sto_reader *reader, const sto_model *model) {
+sto_status sto_dataset_begin(sto_dataset *dataset, const sto_reader *reader, const sto_model *model, sto_error *error) {
     dataset->schema = sto_schema_retain(reader->plan.model ? model->schema : reader->learned);
+    return copy_source_names(dataset, reader) ? STO_OK : STO_OUT_OF_MEMORY(error);
 }
 
 sto_status sto_dataset_advance(sto_dataset *dataset, sto_reader *reader, sto_error *error) {
@@ -130,7 +131,7 @@ sto_status sto_dataset_advance(sto_dataset *dataset, sto_reader *reader, sto_err
 }
 
 static sto_status fill(sto_dataset *dataset, sto_reader *reader, const sto_model *model, sto_error *error) {
-    sto_dataset_begin(dataset, reader, model);
+    STO_TRY(sto_dataset_begin(dataset, reader, model, error));
     do {
         STO_TRY(sto_dataset_advance(dataset, reader, error));
     } while (reader->ready > 0);

@@ -31,7 +31,7 @@ sto_status sto_dataset_fill(sto_dataset *dataset, const sto_source *sources, int
                             const sto_settings *settings, const sto_model *model, sto_error *error);
 
 /* The steps of that: one, then the second until no parts are ready, then the third. */
-void sto_dataset_begin(sto_dataset *dataset, const sto_reader *reader, const sto_model *model);
+sto_status sto_dataset_begin(sto_dataset *dataset, const sto_reader *reader, const sto_model *model, sto_error *error);
 sto_status sto_dataset_advance(sto_dataset *dataset, sto_reader *reader, sto_error *error);
 sto_status sto_dataset_finish(sto_dataset *dataset, sto_reader *reader, sto_error *error);
 

@@ -114,15 +114,20 @@ static sto_status read_source(shard *self, int64_t source) {
     return note_key_sources(self, source) ? STO_OK : STO_OUT_OF_MEMORY(&self->failure);
 }
 
-/* Every worker learns the format and the columns from the start of the first source, as one alone would. */
+/* Every worker learns the format and the columns from the first source that is not blank, as one alone would. */
+static sto_status learn_among(shard *self, int64_t begin, int64_t end) {
+    for (int64_t source = begin; source < end && !self->reader->format_known; source++)
+        STO_TRY(open_source(self, source));
+    return STO_OK;
+}
+
 static sto_status read_stretch(shard *self) {
     const stretch *own = &self->own;
-    for (int64_t source = 0; source < own->from.source && !self->reader->format_known; source++)
-        STO_TRY(open_source(self, source));
+    STO_TRY(learn_among(self, 0, own->from.source));
     const int64_t end = own->to.source + (own->to.offset > 0);
     for (int64_t source = own->from.source; source < end && self->first_failed == NOBODY; source++)
         STO_TRY(read_source(self, source));
-    return STO_OK;
+    return learn_among(self, end, self->count);
 }
 
 /* A later worker has failed in the source that this one ends in, and needs its lines counted. */
@@ -210,7 +215,7 @@ static sto_status attempt(shard *self, const sto_settings *settings, const sto_m
     if (!self->dataset) return STO_OUT_OF_MEMORY(error);
     STO_TRY(sto_reader_new(self->plain, self->count, settings, model, STO_READ_WHOLE, &self->reader, error));
     self->reader->link = self->link;
-    sto_dataset_begin(self->dataset, self->reader, model);
+    STO_TRY(sto_dataset_begin(self->dataset, self->reader, model, error));
     read_together(self);
     STO_TRY(join(self, again, error));
     return *again ? STO_OK : agree(self, error);

@@ -133,6 +133,7 @@ sto_status sto_input_take(sto_input *input, int64_t size, char separator, sto_ba
     batch->chunks = 0;
     batch->unterminated = false;
     if (sto_input_position(input) >= input->stop) return STO_OK;
+    size = sto_imin(size, sto_imax(input->stop - sto_input_position(input), STO_CHUNK_BYTES));
     if (!make_room(input, 0, true)) return STO_OUT_OF_MEMORY(error);
     if (!input->prompt) STO_TRY(sto_input_fill(input, size, error));
     for (;;) {
