@@ -19,6 +19,9 @@ add_compile_definitions(_GNU_SOURCE _DARWIN_C_SOURCE)
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla)
 # These let sums, roots and selects vectorise, and change no result.
 add_compile_options(-fno-math-errno -fno-trapping-math -fopenmp-simd)
+if(CMAKE_C_COMPILER_ID MATCHES Clang)
+  add_compile_options(-Wno-pass-failed) # a loop that it does not vectorise is still right
+endif()
 
 if(STOCHOPT_WERROR)
   add_compile_options(-Werror)
@@ -27,8 +30,8 @@ if(STOCHOPT_SANITIZE)
   add_compile_options(-fsanitize=${STOCHOPT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${STOCHOPT_SANITIZE})
   if(CMAKE_C_COMPILER_ID MATCHES Clang)
-    # Checked loops do not vectorise. Unlike gcc's, clang's check also stops at NULL + 0, the end of an empty array.
-    add_compile_options(-Wno-pass-failed -fno-sanitize=pointer-overflow)
+    # Unlike gcc's, clang's check also stops at NULL + 0, the end of an empty array.
+    add_compile_options(-fno-sanitize=pointer-overflow)
   endif()
 endif()
 
