@@ -44,7 +44,7 @@ class _SGD(Estimator):
 
     def _warn_if_short(self, record: Record, stacklevel: int) -> None:
         if self.tol is not None:  # None asks for no more than max_iter epochs
-            super()._warn_if_short(record, stacklevel + 1)
+            super()._warn_if_short(record, stacklevel + 2)  # for this method and the subclass's own `fit`
 
 
 @dataclass(eq=False, repr=False)

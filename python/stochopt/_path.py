@@ -1,6 +1,7 @@
 """Regularisation paths."""
 
 import copy
+import numbers
 from typing import Any, TypeVar
 
 import numpy as np
@@ -52,14 +53,16 @@ def fit_path(
     return path
 
 
-def listed_penalties(penalties: Any, l1_ratio: float) -> tuple[Array | None, int]:
+def listed_penalties(penalties: Any, l1_ratio: Any) -> tuple[Array | None, int]:
     """Return an l2 and an l1 for each strength, strongest first, and their count; or none, if the library chooses."""
     if is_count(penalties):
         return None, 0
+    if not isinstance(l1_ratio, numbers.Real):
+        raise TypeError(f"l1_ratio must be a number, not {l1_ratio!r}")
     strengths = as_floats(penalties, "penalties")
     if strengths.ndim != 1 or not strengths.size or not (np.isfinite(strengths) & (strengths >= 0)).all():
         raise ValueError("penalties must be a count, or a list of strengths that are finite and at least 0")
-    return np.outer(np.sort(strengths)[::-1], [1 - l1_ratio, l1_ratio]), len(strengths)
+    return np.outer(np.sort(strengths)[::-1], [1 - float(l1_ratio), float(l1_ratio)]), len(strengths)
 
 
 def _histories(joined: Array, count: int) -> list[Array]:

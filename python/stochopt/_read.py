@@ -29,6 +29,7 @@ _DECOMPRESSORS = {
     ".xz": "lzma",
     ".zst": "compression.zstd" if sys.version_info >= (3, 14) else "backports.zstd",
 }
+_ZERO_BASED = "pass zero_based=True for every file of this data set"
 
 
 def load_svmlight(
@@ -36,29 +37,37 @@ def load_svmlight(
     *,
     model: Estimator | None = None,
     n_features: int | None = None,
-    zero_based: bool | str = "auto",
+    zero_based: bool | str | None = None,
     dtype: Any = np.float64,
     **settings: Any,
 ) -> tuple[Any, Array]:
     """Read LIBSVM text into a CSR matrix and its labels, as `sklearn.datasets.load_svmlight_file` does.
 
-    `files` is a path or an open file, or a list of them to join; paths may end in .gz, .bz2, .xz or .zst. With a
-    `model`, the columns are the ones that it was fitted on, whatever indices this file uses. That needs `zero_based`
+    `files` is a path or an open file, or a list of them to join; paths may end in .gz, .bz2, .xz or .zst.
+
+    Indices count from 1 unless `zero_based` is true, so that they mean the same in every file. "auto" guesses from each
+    file, as scikit-learn does. With a `model`, the columns are the ones that it was fitted on. That needs `zero_based`
     too, unless the model was trained on a file, a Table or the very matrix that this function returned.
     """
-    if zero_based not in (True, False, "auto"):
+    if zero_based not in (None, True, False, "auto"):
         raise ValueError(f"zero_based must be True, False or 'auto', not {zero_based!r}")
-    first_index = settings.pop("first_index", None if zero_based == "auto" else int(not zero_based))
+    first_index = settings.pop("first_index", None if zero_based in (None, "auto") else int(not zero_based))
     is_guess = first_index is None and model is None
-    table = _read(files, model, True, {"format": "libsvm", "first_index": 0 if is_guess else first_index, **settings})
-    x = sp.csr_matrix(table.X, dtype=dtype)
     if is_guess:
-        first_index = int(x.nnz > 0 and x.indices.min() > 0)
-        x.indices -= first_index
-        x = sp.csr_matrix((x.data, x.indices, x.indptr), (x.shape[0], x.shape[1] - first_index))
-        if first_index and n_features is not None and n_features > x.shape[1]:
-            message = "the file could count indices from 0 or from 1, and 1 is assumed: pass model= or zero_based="
-            warnings.warn(message, stacklevel=2)
+        first_index = 0 if zero_based == "auto" or settings.get("skip_bad_rows") else 1  # index 0 is no bad row
+    try:
+        table = _read(files, model, True, {"format": "libsvm", "first_index": first_index, **settings})
+    except ValueError as error:
+        if "index 0 is used" in str(error):
+            error.args = (str(error).replace("see first_index=", _ZERO_BASED),)
+        raise
+    x = sp.csr_matrix(table.X, dtype=dtype)
+    if is_guess and first_index == 0:
+        if x.nnz > 0 and x.indices.min() > 0:
+            first_index = 1
+            x = sp.csr_matrix((x.data, x.indices - 1, x.indptr), (x.shape[0], x.shape[1] - 1))
+        elif x.nnz > 0 and zero_based is None:
+            raise ValueError(f"index 0 is used, but features are counted from 1; {_ZERO_BASED}")
     if n_features is not None:
         if n_features < x.shape[1]:
             raise ValueError(f"n_features is {n_features}, but the file has {x.shape[1]} features")

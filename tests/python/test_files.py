@@ -49,9 +49,10 @@ def written(frame, path):
 
 
 @pytest.mark.parametrize("text", [LIBSVM, b"2 0:1 1:1\n3 1:1\n", b"0.5 1:1 2:2\n7 1:3 2:4\n", b"1 5000000:2\n0 7:1\n"])
-@pytest.mark.parametrize("options", [{}, {"zero_based": True}, {"n_features": 5_000_001, "dtype": np.float32}])
-@pytest.mark.filterwarnings("ignore:the file could count")
-def test_svmlight_matches_scikit_learn(text, options):
+@pytest.mark.parametrize("zero_based", ["auto", True])
+@pytest.mark.parametrize("more", [{}, {"n_features": 5_000_001, "dtype": np.float32}])
+def test_svmlight_matches_scikit_learn(text, zero_based, more):
+    options = {"zero_based": zero_based, **more}
     assert_same_rows(load_svmlight(io.BytesIO(text), **options), load_svmlight_file(io.BytesIO(text), **options))
 
 
@@ -116,20 +117,28 @@ ZERO_BASED, SECOND_ROW = b"1 0:1 1:1\n0 1:3 2:1\n1 0:2\n", b"0 1:3 2:1\n"
 
 @pytest.mark.parametrize("classes", [[0, 1], ["no", "yes"]])
 def test_an_index_means_the_same_in_every_file(tmp_path, classes):
-    x, y = load_svmlight(io.BytesIO(ZERO_BASED))
+    x, y = load_svmlight(io.BytesIO(ZERO_BASED), zero_based=True)
     model = LinearClassifier().fit(x, np.take(classes, y.astype(int)))
     model.save(tmp_path / "model")
     row = f"{classes[0]} 1:3 2:1\n"
     for same in (model, pickle.loads(pickle.dumps(model)), stochopt.load(tmp_path / "model")):
         assert same.decision_function(load_svmlight(io.StringIO(row), model=same)[0]) == model.decision_function(x)[1]
-        with pytest.warns(UserWarning, match="from 0 or from 1"):
-            shifted, _ = load_svmlight(io.BytesIO(SECOND_ROW), n_features=3)
+        shifted, _ = load_svmlight(io.BytesIO(SECOND_ROW), n_features=3)
         with pytest.raises(ValueError, match="model="):
             same.predict(shifted)
 
 
+def test_by_default_no_file_shifts_the_columns_of_another():
+    for text, columns in (b"1 1:5 3:7\n", [5, 0, 7]), (b"1 2:6 3:7 4:8\n", [0, 6, 7]):
+        assert_array_equal(load_svmlight(io.BytesIO(text))[0][:, :3].toarray(), [columns])
+    with pytest.raises(ValueError, match=r"\b2\b.*index 0.*zero_based=True"):
+        load_svmlight(io.BytesIO(SECOND_ROW + ZERO_BASED))
+    with pytest.raises(ValueError, match="zero_based=True"):
+        load_svmlight(io.BytesIO(ZERO_BASED), skip_bad_rows=True)
+
+
 def test_an_unknown_first_index_is_asked_for():
-    x, y = load_svmlight(io.BytesIO(ZERO_BASED))
+    x, y = load_svmlight(io.BytesIO(ZERO_BASED), zero_based=True)
     model = LinearClassifier().fit(x.toarray(), y)
     for load in (load_svmlight, load_table):
         with pytest.raises(ValueError, match="zero_based="):
@@ -139,7 +148,7 @@ def test_an_unknown_first_index_is_asked_for():
 
 
 def test_the_command_warns_of_an_assumed_first_index(command, tmp_path):
-    x, y = load_svmlight(io.BytesIO(ZERO_BASED))
+    x, y = load_svmlight(io.BytesIO(ZERO_BASED), zero_based=True)
     path, row = tmp_path / "model", tmp_path / "row"
     row.write_bytes(SECOND_ROW)
     for fitted_to, warns in (
