@@ -129,9 +129,24 @@ static void check_path(const char *option, const char *output, const arguments *
 
 void check_output(const arguments *given) { check_path("-o", given->output, given); }
 
+/* Returns the name within the folder, or NULL if there is no such folder. */
+static const char *find_folder(const char *path, struct stat *folder) {
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    char *dot = formatted("%.*s.", (int)(name - path), path);
+    const bool found = stat(dot, folder) == 0;
+    free(dot);
+    return found ? name : NULL;
+}
+
+static bool is_same_place(const char *one, const char *other) {
+    struct stat a, b;
+    const char *first = find_folder(one, &a), *second = find_folder(other, &b);
+    return first && second && strcmp(first, second) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
 bool is_same_file(const char *one, const char *other) {
     struct stat a, b;
-    if (stat(one, &a) != 0 || stat(other, &b) != 0) return strcmp(one, other) == 0;
+    if (stat(one, &a) != 0 || stat(other, &b) != 0) return is_same_place(one, other);
     return S_ISREG(a.st_mode) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
 }
 

@@ -21,7 +21,7 @@ static void report_cache(const arguments *given) {
 }
 
 static int convert(const arguments *given) {
-    check_output(given);
+    check_extra_output("-o", given->output, given, (const char *[]){given->init}, 1);
     if (cache_among(given->data, given->data_count)) fail(EXIT_USAGE, "%s is a cache already", given->data[0]);
     sto_model *model = NULL;
     if (given->init) MUST(sto_model_load(given->init, &model, &error));

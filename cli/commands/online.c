@@ -58,11 +58,7 @@ static void check_options(const arguments *given) {
     }
     check_output(given);
     if (!given->predictions || strcmp(given->predictions, "-") == 0) return;
-    if (strcmp(given->predictions, given->output) == 0 ||
-        (given->init && strcmp(given->predictions, given->init) == 0)) {
-        fail(EXIT_USAGE, "--predictions %s would overwrite a model", given->predictions);
-    }
-    check_output(&(arguments){.output = given->predictions, .data = given->data, .data_count = given->data_count});
+    check_extra_output("--predictions", given->predictions, given, (const char *[]){given->output, given->init}, 2);
 }
 
 static bool same_value(sto_setting_value a, sto_setting_value b) {
