@@ -230,7 +230,10 @@ static sto_status choose_reading(const sto_sample *sample, const sto_schema *sch
     char separators[6];
     STO_TRY(candidate_separators(sample->settings, separators, error));
     sto_names label = {0};
-    const bool enough_memory = schema || expect_label(sample->settings, &label);
+    if (!schema && !expect_label(sample->settings, &label)) {
+        sto_names_free(&label);
+        return STO_OUT_OF_MEMORY(error);
+    }
     const bool headed = schema && schema->header && (!sample->settings->given.header || sample->settings->header);
     read_with(best, separators[0], sample->text, headed ? &schema->names : &label, schema);
     for (const char *separator = separators + 1; *separator; separator++) {
@@ -240,7 +243,7 @@ static sto_status choose_reading(const sto_sample *sample, const sto_schema *sch
         if (other.score > best->score) *best = other;
     }
     sto_names_free(&label);
-    return enough_memory ? STO_OK : STO_OUT_OF_MEMORY(error);
+    return STO_OK;
 }
 
 sto_status sto_find_shape(const sto_sample *sample, const sto_schema *schema, sto_shape *shape, sto_error *error) {
