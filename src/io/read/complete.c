@@ -6,8 +6,8 @@
 #include "io/read/label_case.h"
 #include "io/shard/agree.h"
 
-/* Above this, a largest index that also exceeds the number of entries would cost more than the data. */
-enum { MOST_UNUSED_INDICES = 1 << 22 };
+/* Above this, the weights of indices beyond the number of entries would cost more than the data. */
+enum { MOST_UNUSED_WEIGHTS = 1 << 22 };
 
 /* Returns each key's new number, or NULL if memory is short. */
 static int32_t *sort_keys(sto_dictionary *keys) {
@@ -39,7 +39,9 @@ static bool number_indices(sto_dataset *dataset, sto_reader *reader) {
     schema->features += shift;
     for (int64_t i = 0; shift && i < entries; i++) indices[i] += shift;
     const int64_t all_entries = (int64_t)sto_link_total(reader->link, (double)entries);
-    if (reader->settings->given.first_index || schema->features <= MOST_UNUSED_INDICES + all_entries) return true;
+    const int64_t classes = reader->tally.overflowed ? 0 : reader->tally.values.count;
+    const int64_t most_unused = MOST_UNUSED_WEIGHTS / (classes > 2 ? classes : 1);
+    if (reader->settings->given.first_index || schema->features <= most_unused + all_entries) return true;
     for (int64_t i = 0; i < entries; i++) {
         uint32_t storage;
         indices[i] =
