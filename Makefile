@@ -1,17 +1,20 @@
 # Each target does its own set-up on Debian. Everything that is built goes under build/.
 #
-#   make             the libraries and the command, in build/release
-#   make demo        train on demo/penguins.csv
-#   make test        lint, then the C tests under ASan and UBSan, then those of the command, Python and the manual
-#   make install     put the command, libraries, header and man pages under PREFIX, by default /usr/local
-#   make deb         the same as a Debian package, in dist/
-#   make dist        the source package and a wheel, in dist/
-#   make test-clang  the C tests, built with clang
-#   make test-arm    the C tests, built for aarch64 and run under qemu
-#   make test-torch  the tests that need PyTorch, which is too large to install for every run
-#   make lint        clang-format, clang-tidy, ruff and mypy
-#   make bench       every benchmark, or those in BENCHMARKS
-#   make pictures    redraw those of docs/choosing.md
+#   make               the libraries and the command, in build/release
+#   make demo          train on demo/penguins.csv
+#   make test          lint, then the C tests under ASan and UBSan, then those of the command, Python and the manual
+#   make install       put the command, libraries, header and man pages under PREFIX, by default /usr/local
+#   make deb           the same as a Debian package, in dist/
+#   make dist          the source package and a wheel, in dist/
+#   make test-clang    the C tests, built with clang
+#   make test-arm      the C tests, built for aarch64 and run under qemu
+#   make test-torch    the tests that need PyTorch, which is too large to install for every run
+#   make test-threads  several threaded jobs at once, under ThreadSanitizer
+#   make test-huge     fits of more than 2^31 matrix entries
+#   make fuzz          each of FUZZ_TARGETS under libFuzzer, for FUZZ_SECONDS of CPU time
+#   make lint          clang-format, clang-tidy, ruff and mypy
+#   make bench         every benchmark, or those in BENCHMARKS
+#   make pictures      redraw those of docs/choosing.md
 
 BUILD_PACKAGES := gcc libc6-dev cmake ninja-build pkgconf libopenblas-pthread-dev libjansson-dev \
                   zlib1g-dev libbz2-dev liblzma-dev libzstd-dev
@@ -27,14 +30,18 @@ VENV := build/venv
 C_FILES = $(shell find $(wildcard bench cli examples include python src tests) -name '*.[ch]')
 TIDY := xargs -P $(JOBS) -n 4 clang-tidy --quiet --extra-arg=-fno-caret-diagnostics -p
 CTEST := ctest --parallel $(JOBS) --output-on-failure --no-tests=error --test-dir
+SANITIZED := -G Ninja --log-level=WARNING -DSTOCHOPT_TESTS=ON -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_FLAGS_RELEASE='-O1 -g1'
 # A benchmark is a script in bench/ that runs as a program.
 BENCHMARKS = $(shell grep -l __main__ bench/*.py)
+FUZZ_TARGETS := libsvm table vw model resume online cache
+FUZZ_SECONDS := 600
 
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 export PYTHONDONTWRITEBYTECODE := 1
 
 .PHONY: all demo install deb dist test test-clang test-arm test-torch lint bench pictures clean
 .PHONY: checked-tree binding-tree package build-packages test-packages dist-packages bench-packages
+.PHONY: test-threads test-huge fuzz
 .NOTPARALLEL:
 
 all: build-packages
@@ -87,6 +94,30 @@ build/arm-root/unpacked:
 test-torch: build-packages test-packages $(VENV)/test.installed $(VENV)/torch.installed package
 	$(VENV)/bin/pytest tests/python/test_torch.py
 
+test-threads: build-packages
+	@scripts/install-packages libcmocka-dev
+	cmake -S . -B build/threads $(SANITIZED) -DSTOCHOPT_SANITIZE=thread
+	cmake --build build/threads --target threads stochopt_cli
+	build/threads/tests/threads
+	build/threads/stochopt online demo/penguins.csv --label species --threads 2 --checkpoint-every 50 \
+	    --predictions /dev/null --quiet -o build/threads/model
+
+test-huge: build-packages
+	@scripts/install-packages libcmocka-dev
+	cmake -S . -B build/huge -G Ninja --log-level=WARNING -DSTOCHOPT_TESTS=ON
+	cmake --build build/huge --target huge_matrix
+	build/huge/tests/huge_matrix
+
+# An input that fails is left in build/fuzz. To run it again: build/fuzz/tests/fuzzer TARGET 60 FILE
+fuzz: build-packages
+	@scripts/install-packages clang libclang-rt-dev libcmocka-dev
+	cmake -S . -B build/fuzz $(SANITIZED) -DSTOCHOPT_SANITIZE=address,undefined,fuzzer-no-link -DCMAKE_C_COMPILER=clang
+	cmake --build build/fuzz --target fuzzer
+	cd build/fuzz && for target in $(FUZZ_TARGETS); do mkdir -p corpus/$$target && \
+	    OPENBLAS_NUM_THREADS=1 tests/fuzzer $$target $(FUZZ_SECONDS) corpus/$$target -max_len=4096 -malloc_limit_mb=256 \
+	        -print_final_stats=1 -artifact_prefix=$$target- || exit; \
+	done
+
 lint: checked-tree binding-tree $(VENV)/test.installed
 	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
 	$(VENV)/bin/ruff format --check .
@@ -111,9 +142,8 @@ clean:
 	rm -rf build
 
 checked-tree: build-packages test-packages
-	cmake -S . -B build/checked -G Ninja --log-level=WARNING -DSTOCHOPT_TESTS=ON -DSTOCHOPT_BENCH=ON \
-	    -DSTOCHOPT_WERROR=ON -DSTOCHOPT_SANITIZE=address,undefined -DCMAKE_BUILD_TYPE=Release \
-	    -DCMAKE_C_FLAGS_RELEASE='-O1 -g1'
+	cmake -S . -B build/checked $(SANITIZED) -DSTOCHOPT_BENCH=ON \
+	    -DSTOCHOPT_WERROR=ON -DSTOCHOPT_SANITIZE=address,undefined
 
 binding-tree: build-packages test-packages
 	cmake -S . -B build/binding -G Ninja --log-level=WARNING -DSTOCHOPT_PYTHON=ON -DSTOCHOPT_WERROR=ON

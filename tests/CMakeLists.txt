@@ -23,3 +23,19 @@ foreach(source ${programs})
     add_test(NAME ${name} COMMAND ${name})
   endif()
 endforeach()
+
+set(fuzz_targets fuzz/loaders.c fuzz/readers.c fuzz/scripts.c fuzz/use.c)
+if(STOCHOPT_SANITIZE MATCHES fuzzer)
+  add_executable(fuzzer fuzz/libfuzzer.c ${fuzz_targets})
+  target_link_libraries(fuzzer PRIVATE test_support -fsanitize=fuzzer)
+endif()
+
+add_library(jobs STATIC stress/jobs.c)
+target_link_libraries(jobs PUBLIC test_support)
+target_link_libraries(test_locale PRIVATE jobs)
+
+# Too slow for every run: see the Makefile.
+foreach(name threads huge_matrix)
+  add_executable(${name} EXCLUDE_FROM_ALL stress/${name}.c)
+  target_link_libraries(${name} PRIVATE jobs)
+endforeach()

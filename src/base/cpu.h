@@ -12,6 +12,9 @@ sto_isa sto_cpu_isa(void);
 /* The cores that this process may run on. */
 int sto_cpu_count(void);
 
+/* The machine's, in bytes. */
+double sto_physical_memory(void);
+
 /* A kernel source defines `const type STO_PER_ISA(name)`; its user declares the copies and picks one. */
 #define STO_JOIN_(a, b) a##_##b
 #define STO_JOIN(a, b) STO_JOIN_(a, b)

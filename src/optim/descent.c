@@ -1,7 +1,6 @@
 #include "optim/descent.h"
 
-#include <unistd.h>
-
+#include "base/cpu.h"
 #include "base/error.h"
 #include "base/numeric.h"
 #include "optim/method.h"
@@ -14,8 +13,7 @@ enum { THREAD_GRAIN = 1 << 16 };
 static sto_status allocate_table(sto_descent *d, sto_arena *arena, sto_error *error) {
     const int64_t n = d->sampler.samples;
     const double needed = (double)n * (double)d->size * sizeof(double);
-    const double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    if (needed > memory / 2) {
+    if (needed > sto_physical_memory() / 2) {
         return STO_FAIL(error, STO_ERROR_LIMIT,
                         "%s would store %lld gradients of %lld values in %.3g GB, over half of this machine's memory; "
                         "svrg stores none",
