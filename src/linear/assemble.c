@@ -10,8 +10,11 @@ void sto_write_part(const sto_training *training, int64_t part, const double *we
     for (int64_t o = 0; o < training->outputs; o++) {
         const sto_output_source source = training->sources[o];
         if (source.part != part) continue;
-        for (int64_t j = 0; j < features; j++) {
-            model->coef[o * features + j] = source.factor * weights[j * outputs + source.output] + 0.0; /* not -0 */
+        double *coef = model->coef + o * model->info.features;
+        for (int64_t at = 0; at < training->narrowing.count; at++) {
+            const sto_origin origin = sto_origin_at(&training->narrowing, at);
+            const double weight = origin.factor * weights[origin.column * outputs + source.output];
+            coef[origin.feature] = source.factor * weight + 0.0; /* not -0 */
         }
         model->intercept[o] = source.factor * (intercepts[source.output] - level) + 0.0;
     }
@@ -33,8 +36,11 @@ void sto_read_part(const sto_training *training, int64_t part, const sto_model_i
         const sto_output_source to = training->sources[o], from = earlier_output(training, earlier, o);
         if (to.part != part) continue;
         const double factor = from.factor / (copies * to.factor);
-        for (int64_t j = 0; j < earlier->features; j++) {
-            weights[j * outputs + to.output] += factor * earlier->coef[from.output * earlier->features + j];
+        const double *coef = earlier->coef + from.output * earlier->features;
+        for (int64_t at = 0; at < training->narrowing.count; at++) {
+            const sto_origin origin = sto_origin_at(&training->narrowing, at);
+            if (origin.feature >= earlier->features) continue;
+            weights[origin.column * outputs + to.output] += factor * origin.factor * coef[origin.feature];
         }
         weights[features * outputs + to.output] += factor * earlier->intercept[from.output];
     }
@@ -44,17 +50,17 @@ sto_status sto_check_start(const sto_training *training, const sto_model *start,
     if (!start) return STO_OK;
     const sto_model_info *info = &start->info;
     const bool alike = info->classes ? training->classes.count > 0 : info->outputs == training->outputs;
-    if (!alike || info->features > training->problem.features) {
+    if (!alike || info->features > training->data->x.columns) {
         return STO_FAIL(error, STO_ERROR_SETTING,
                         "the starting model has %lld outputs and %lld features, but the data has %lld and %lld",
                         (long long)info->outputs, (long long)info->features, (long long)training->outputs,
-                        (long long)training->problem.features);
+                        (long long)training->data->x.columns);
     }
     return STO_OK;
 }
 
 sto_status sto_blank_model(const sto_training *training, sto_penalty penalty, sto_model **model, sto_error *error) {
-    const sto_model_info info = {.features = training->problem.features,
+    const sto_model_info info = {.features = training->data->x.columns,
                                  .outputs = training->outputs,
                                  .classes = training->classes.count,
                                  .class_values = training->classes.values,
@@ -65,7 +71,7 @@ sto_status sto_blank_model(const sto_training *training, sto_penalty penalty, st
     for (int64_t o = 0; o < training->outputs; o++) {
         if (training->sources[o].part >= 0) continue;
         (*model)->intercept[o] = training->sources[o].factor;
-        for (int64_t j = 0; j < info.features; j++)
+        for (int64_t j = 0; j < training->problem.features; j++)
             (*model)->coef[o * info.features + j] =
                 sto_term_minimiser(sto_term_of(&training->problem.penalties, j), 1, 0);
     }

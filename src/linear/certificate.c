@@ -5,32 +5,43 @@
 #include "linear/rounding.h"
 #include "optim/projection.h"
 
-enum { ROWS_PER_THREAD = 4000 };
+enum { ROWS_PER_THREAD = 4000, SUMMED_IN_DOUBLE = 16 };
 
-/* Zero is in every loss's domain, so scaling down the heavier sign keeps the slopes feasible. */
-static void balance_signs(const sto_problem *problem, double *a) {
-    long double rising = 0, falling = 0;
-    for (int64_t i = 0; i < problem->rows.count; i++) {
-        rising += problem->share[i] * sto_max(a[i], 0);
-        falling += problem->share[i] * sto_max(-a[i], 0);
+/* Zero is in every loss's domain, so scaling down the heavier sign keeps the slopes feasible. Returns false, and leaves
+ * them, if they are as near to balance as rounding each of them allows. */
+static bool balance_signs(const sto_problem *problem, double *a) {
+    long double sum = 0, size = 0;
+    for (int64_t begin = 0; begin < problem->rows.count; begin += SUMMED_IN_DOUBLE) {
+        double block_sum = 0, block_size = 0;
+#pragma omp simd reduction(+ : block_sum, block_size)
+        for (int64_t i = begin; i < sto_imin(begin + SUMMED_IN_DOUBLE, problem->rows.count); i++) {
+            block_sum += problem->share[i] * a[i];
+            block_size += problem->share[i] * fabs(a[i]);
+        }
+        sum += block_sum;
+        size += block_size;
     }
-    if (problem->link) {
-        rising = sto_link_total(problem->link, (double)rising);
-        falling = sto_link_total(problem->link, (double)falling);
-    }
-    const double up = rising > falling ? (double)(falling / rising) : 1;
-    const double down = falling > rising ? (double)(rising / falling) : 1;
-    for (int64_t i = 0; i < problem->rows.count; i++) a[i] *= a[i] > 0 ? up : down;
+    double totals[] = {(double)sum, (double)size};
+    sto_link_sum(problem->link, totals, 2);
+    const double excess = fabs(totals[0]), sign = copysign(1, totals[0]);
+    if (excess <= 2 * DBL_EPSILON * totals[1]) return false;
+    const double scale = sto_max(totals[1] - excess, 0) / (totals[1] + excess);
+    for (int64_t i = 0; i < problem->rows.count; i++) a[i] *= sign * a[i] > 0 ? scale : 1;
+    return true;
 }
 
-/* Softmax slopes are flows of probability from a row's class to the others. */
-static void clip_flows(int64_t classes, double y, double *a) {
+/* Softmax slopes are flows of probability from a row's class to the others. Returns whether one was out of range. */
+static bool clip_flows(int64_t classes, double y, double *a) {
     const int64_t label = (int64_t)y;
-    double outflow = 0;
+    double outflow = 0, least = 0;
     a[label] = 0;
-    for (int64_t k = 0; k < classes; k++) outflow += a[k] = sto_max(a[k], 0);
+    for (int64_t k = 0; k < classes; k++) {
+        least = sto_min(least, a[k]);
+        outflow += a[k] = sto_max(a[k], 0);
+    }
     a[label] = -outflow;
     for (int64_t k = 0; outflow > 1 && k < classes; k++) a[k] /= outflow;
+    return least < 0 || outflow > 1;
 }
 
 /* Mixes in the least of a constant distribution that makes each class's total probability equal its weight. */
@@ -52,16 +63,25 @@ static void balance_classes(const sto_problem *problem, double *a, double *exces
     }
 }
 
-void sto_make_dual_feasible(const sto_problem *problem, double *slopes, double *scratch) {
-    const int64_t outputs = problem->outputs;
-    for (int64_t i = 0; i < problem->rows.count; i++) {
-        const sto_interval domain = sto_loss_domain(&problem->loss, problem->y[i]);
-        if (outputs == 1) slopes[i] = sto_clamp(slopes[i], domain.low, domain.high);
-        if (outputs > 1) clip_flows(outputs, problem->y[i], slopes + i * outputs);
+bool sto_clip_dual(const sto_problem *problem, double *slopes) {
+    const sto_loss loss = problem->loss;
+    bool clipped = false;
+    for (int64_t i = 0; loss.outputs == 1 && i < problem->rows.count; i++) {
+        const sto_interval domain = sto_loss_domain(&loss, problem->y[i]);
+        const double within = sto_clamp(slopes[i], domain.low, domain.high);
+        clipped |= within != slopes[i];
+        slopes[i] = within;
     }
-    if (!problem->penalties.intercept) return;
-    if (outputs == 1) balance_signs(problem, slopes);
-    if (outputs > 1) balance_classes(problem, slopes, scratch, scratch + outputs);
+    for (int64_t i = 0; loss.outputs > 1 && i < problem->rows.count; i++)
+        clipped |= clip_flows(loss.outputs, problem->y[i], slopes + i * loss.outputs);
+    return sto_link_any(problem->link, clipped);
+}
+
+bool sto_balance_dual(const sto_problem *problem, double *slopes, double *scratch) {
+    if (!problem->penalties.intercept) return false;
+    if (problem->outputs == 1) return balance_signs(problem, slopes);
+    balance_classes(problem, slopes, scratch, scratch + problem->outputs);
+    return true;
 }
 
 typedef struct evaluation {
@@ -152,16 +172,15 @@ static double constrained_mismatch(const evaluation *job) {
 }
 
 static double rows_mismatch(void *context, int part, int parts) {
-    evaluation *job = context;
+    const evaluation *job = context;
     const sto_problem *problem = job->problem;
     const sto_span span = sto_share(problem->rows.count, part, parts);
-    double sum = 0;
-    for (int64_t i = span.begin; i < span.end; i++) {
-        const int64_t at = i * problem->outputs;
-        sum += problem->share[i] *
-               sto_loss_mismatch(&problem->loss, problem->y[i], job->scores + at, job->dual.slopes + at, job->scale);
-    }
-    return sum;
+    const int64_t at = span.begin * problem->outputs;
+    const sto_loss_block block = {.count = span.end - span.begin,
+                                  .y = problem->y + span.begin,
+                                  .share = problem->share + span.begin,
+                                  .z = job->scores + at};
+    return problem->loss_kernels->mismatch(&problem->loss, &block, job->dual.slopes + at, job->scale);
 }
 
 /* Sets the scale, and returns the weights' mismatch with about what the scale adds to the rows'. */
@@ -175,7 +194,7 @@ static double rate(evaluation *job, double objective, double *mismatch) {
 static double unconstrained_mismatch(evaluation *job, double objective, double *room) {
     double mismatch, unused;
     const double strict = rate(job, objective, &mismatch);
-    if (!room || strict <= 1e-13 * objective) return mismatch;
+    if (!room || strict <= sto_max(1e-13 * objective, job->dual.negligible)) return mismatch;
     evaluation lenient = *job;
     lenient.rough_noise = sto_rough_gradient_noise(job->problem, job->dual.slopes);
     if (!(rate(&lenient, objective, &unused) < strict / 2)) return mismatch;

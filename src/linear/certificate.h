@@ -10,13 +10,17 @@
 
 #include "linear/solver.h"
 
-/* Moves slopes into the loss's domain and, if there is an intercept, makes them sum to zero. `scratch` holds two
- * numbers per output. */
-void sto_make_dual_feasible(const sto_problem *problem, double *slopes, double *scratch);
+/* Moves slopes into the loss's domain, and returns whether any were outside. */
+bool sto_clip_dual(const sto_problem *problem, double *slopes);
+
+/* If there is an intercept, makes such slopes sum to zero. Returns whether they changed. `scratch` holds two numbers
+ * per output. */
+bool sto_balance_dual(const sto_problem *problem, double *slopes, double *scratch);
 
 typedef struct sto_dual_point {
     const double *slopes, *gradient; /* a and G */
     bool at_scores;                  /* the slopes are those of the scores, so that the rows' mismatch is 0 */
+    double negligible;               /* a part of the gap that is not worth any work to remove */
     bool skip_raw; /* leave the raw columns out, which gives a forecast of the gap after a repair and not a bound */
 } sto_dual_point;
 

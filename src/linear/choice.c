@@ -13,19 +13,19 @@ bool sto_is_small(const sto_problem *problem) {
     return rows * features * matrix_side(problem, features) * crowd <= 1e6;
 }
 
-static double used_columns(const sto_problem *problem) {
-    double used = 0;
-    for (int64_t j = 0; j < problem->features; j++) used += problem->columns[j].mass > 0;
-    return used;
-}
-
 static bool is_mostly_full(const sto_problem *problem, double used) {
     return (double)problem->all_entries > 0.2 * (double)problem->all_rows * used;
 }
 
+bool sto_is_dense_and_wide(const sto_problem *problem) {
+    const double used = (double)problem->used_columns;
+    return sto_is_dense(problem->rows.format) && used > 4 * matrix_side(problem, used);
+}
+
 /* In rough nanoseconds. Newton's method builds one Hessian for least squares, and otherwise several. */
 double sto_epochs_worth_trying(const sto_problem *problem) {
-    const double rows = (double)problem->all_rows, used = used_columns(problem), outputs = (double)problem->outputs;
+    const double rows = (double)problem->all_rows, used = (double)problem->used_columns,
+                 outputs = (double)problem->outputs;
     if (!is_mostly_full(problem, used)) return INFINITY;
     const double side = matrix_side(problem, used), unknowns = side * outputs;
     const double factoring = unknowns <= STO_MOST_UNKNOWNS ? pow(unknowns, 3) / 90 : outputs * pow(side, 3) / 90;
@@ -34,9 +34,11 @@ double sto_epochs_worth_trying(const sto_problem *problem) {
                           : problem->loss.softness == 1     ? 1
                           : outputs > 1                     ? 3
                                                             : 6;
+
     const double newton =
         used > 1.5 * side ? rows * rows * used / 15 + builds * factoring : builds * (gram + factoring);
-    return newton / ((double)problem->all_entries * (1 + 0.4 * outputs) + 50 * rows * outputs) / 2;
+    const double per_entry = outputs == 1 && sto_is_dense_and_wide(problem) ? 0.5 : 1 + 0.4 * outputs;
+    return newton / ((double)problem->all_entries * per_entry + 50 * rows * outputs) / 2;
 }
 
 /* Dual ascent needs a penalty on nearly every column, and float32 steps. It crawls on a large column that nearly
@@ -57,7 +59,7 @@ static bool can_ascend(const sto_problem *problem) {
  * fewer and is unmoved by scale or correlation, but must factor a matrix. */
 static bool suits_dual_ascent(const sto_problem *problem) {
     if (problem->link || sto_is_small(problem) || !can_ascend(problem)) return false;
-    const double used = used_columns(problem), outputs = (double)problem->outputs;
+    const double used = (double)problem->used_columns, outputs = (double)problem->outputs;
     if (is_mostly_full(problem, used)) {
         return problem->penalties.l1 == 0 && isinf(problem->raw_above) && sto_epochs_worth_trying(problem) > 20;
     }
@@ -120,7 +122,9 @@ void sto_guess_intercepts(const sto_problem *problem, double *weights) {
 }
 
 bool sto_has_unpenalised(const sto_problem *problem) {
-    for (int64_t j = 0; j < problem->features; j++) {
+    const sto_penalties *all = &problem->penalties;
+    const bool all_penalised = all->l2 + all->l1 > 0 && !all->factors.count && !all->scales.count;
+    for (int64_t j = 0; j < problem->features && !all_penalised; j++) {
         const sto_term term = sto_term_of(&problem->penalties, j);
         if (term.l2 == 0 && term.l1 == 0 && sto_can_move(problem, j)) return true;
     }

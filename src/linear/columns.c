@@ -146,6 +146,7 @@ sto_status sto_measure_columns(sto_problem *problem, sto_arena *arena, sto_error
     problem->all_entries = (int64_t)sto_link_total(problem->link, (double)found.entries);
     STO_TRY(sto_pool_columns(problem->link, problem->own_share, columns, problem->features, error));
     if (found.only_ones) sto_rows_imply_ones(&problem->rows);
+    for (int64_t j = 0; j < problem->features; j++) problem->used_columns += columns[j].mass > 0;
     STO_TRY(check_sizes(problem, error));
     return find_usual_squares(problem, arena, error);
 }

@@ -110,6 +110,7 @@ static sto_status weigh_engine(sto_driver *self, sto_error *error) {
     sto_verdict *verdict = &self->judge.verdict;
     if (offer->scores) sto_judge_score(&self->judge, offer);
     const bool promising = offer->excess * verdict->looseness <= self->aim * offer->objective && !offer->unsettled;
+    verdict->looseness = sto_max(1, 0.8 * verdict->looseness); /* or one bad guess could put off the next for ever */
     if (promising || offer->floored || offer->stalled || offer->unbounded) STO_TRY(certify(self, error));
     if (offer->estimating && isinf(verdict->lower_bound) && sto_has_unpenalised(&self->problem))
         verdict->estimate = offer->excess;
@@ -215,7 +216,9 @@ static sto_status begin(sto_driver *self, sto_keeper *resume, double tol, sto_er
     keep_own_state(self, resume);
     STO_TRY(use_solver(self, sto_solver_in_turn(&self->problem, self->choice, self->handover), error));
     keep_solver(self, resume);
-    return resume->failed ? STO_FAIL(error, STO_ERROR_FILE, "the checkpoint's state is damaged") : STO_OK;
+    return resume->failed
+               ? STO_FAIL(error, STO_ERROR_FILE, "the checkpoint's state is damaged, or there is no memory for it")
+               : STO_OK;
 }
 
 static sto_status run_epochs(sto_driver *self, sto_solve solve, int64_t limit, sto_error *error) {

@@ -1,4 +1,4 @@
-/* exp and log1p to about one unit in the last place, without the branches that keep libm's from vectorising. */
+/* exp, log1p and log to about one unit in the last place, without the branches that keep libm's from vectorising. */
 #ifndef STO_LINEAR_ELEMENTARY_H
 #define STO_LINEAR_ELEMENTARY_H
 
@@ -35,6 +35,18 @@ static inline double sto_log1p_unit(double x) {
     const double a = (1. / 3 + t * (1. / 5)) + t2 * (1. / 7 + t * (1. / 9));
     const double b = (1. / 11 + t * (1. / 13)) + t2 * (1. / 15 + t * (1. / 17));
     return halved * M_LN2 + 2 * (s + s * t * (a + t4 * (b + t4 * (1. / 19 + t * (1. / 21)))));
+}
+
+/* For a positive, normal x. */
+static inline double sto_log(double x) {
+    uint64_t bits;
+    memcpy(&bits, &x, sizeof bits);
+    const uint64_t fraction_bits = (bits << 12 >> 12) | 0x3ff0000000000000U,
+                   power_bits = bits >> 52 | 0x4330000000000000U;
+    double fraction, power;
+    memcpy(&fraction, &fraction_bits, sizeof fraction);
+    memcpy(&power, &power_bits, sizeof power);
+    return (power - (0x1p52 + 1023)) * M_LN2 + sto_log1p_unit(fraction - 1);
 }
 
 #endif

@@ -249,6 +249,12 @@ static sto_status fit_all(fitting *job, sto_error *error) {
     return status;
 }
 
+static sto_narrowing_way narrowing_for(const sto_settings *settings, const sto_penalty *penalties, int64_t count) {
+    bool has_l1 = !penalties && settings->l1 > 0;
+    for (int64_t p = 0; penalties && p < count; p++) has_l1 |= penalties[p].l1 > 0;
+    return has_l1 ? STO_DROP_EMPTY : STO_DROP_AND_FOLD;
+}
+
 /* With no `penalties`, the settings give the one. */
 static sto_status fit(const sto_data *data, const sto_settings *settings, const sto_penalty *penalties, int64_t count,
                       sto_model **models, sto_error *error) {
@@ -257,7 +263,9 @@ static sto_status fit(const sto_data *data, const sto_settings *settings, const 
     sto_link storage, *link;
     sto_status status = sto_link_open(settings->team, &storage, &link, error);
     if (status == STO_OK) status = sto_check_method(settings, settings->solver, error);
-    if (status == STO_OK) status = sto_training_open_shard(&job.training, data, settings, link, error);
+    if (status == STO_OK)
+        status = sto_training_open_fit(&job.training, data, settings, link, narrowing_for(settings, penalties, count),
+                                       error);
     const sto_penalty own = {job.training.problem.penalties.l2, job.training.problem.penalties.l1};
     job.penalties = penalties ? penalties : &own;
     if (status == STO_OK) status = fit_all(&job, error);

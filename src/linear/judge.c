@@ -61,6 +61,8 @@ void sto_judge_score(sto_judge *judge, sto_offer *offer) {
 static double raise_lower_bound(sto_judge *self, const sto_offer *offer, sto_dual_point dual) {
     sto_verdict *verdict = &self->verdict;
     if (sto_watch_cancelled(self->problem->watch) || !isfinite(offer->objective)) return NAN;
+
+    dual.negligible = offer->repair.count ? self->tol / 20 * offer->objective : 0;
     const double gap = sto_duality_gap(self->problem, offer, dual, self->noise);
     verdict->lower_bound = fmax(verdict->lower_bound, offer->objective - gap);
     if (offer->objective <= 2 * verdict->objective) {
@@ -71,9 +73,10 @@ static double raise_lower_bound(sto_judge *self, const sto_offer *offer, sto_dua
     return gap;
 }
 
-static double try_own_slopes(sto_judge *self, sto_offer *offer) {
-    sto_make_dual_feasible(self->problem, self->slopes, self->scratch);
-    run_scoring(self, offer, (sto_pass){.dual = self->slopes, .gradient = self->gradient});
+/* Takes the judge's slopes, which are within their domain, and their gradient if that is `known`. */
+static double try_own_slopes(sto_judge *self, sto_offer *offer, bool known) {
+    const bool changed = sto_balance_dual(self->problem, self->slopes, self->scratch);
+    if (changed || !known) run_scoring(self, offer, (sto_pass){.dual = self->slopes, .gradient = self->gradient});
     return raise_lower_bound(self, offer, (sto_dual_point){.slopes = self->slopes, .gradient = self->gradient});
 }
 
@@ -84,6 +87,7 @@ static void fetch_slopes(sto_judge *self, sto_solver *solver, sto_offer *offer) 
         /* A pass without weights only reads the scores. */
         run_scoring(self, offer, (sto_pass){.scores = (double *)offer->scores, .slopes = self->slopes});
     }
+    sto_clip_dual(self->problem, self->slopes);
 }
 
 static bool raw_columns_dominate(const sto_judge *self, const sto_offer *offer, double gap) {
@@ -91,20 +95,39 @@ static bool raw_columns_dominate(const sto_judge *self, const sto_offer *offer, 
     return gap >= 2 * sto_duality_gap(self->problem, offer, rest, NULL);
 }
 
-sto_status sto_judge_certify(sto_judge *judge, sto_solver *solver, sto_offer *offer, sto_error *error) {
-    const sto_problem *problem = judge->problem;
+static sto_status try_repair(sto_judge *self, sto_offer *offer, sto_repair plan, double *gap, sto_error *error) {
+    STO_TRY(sto_repair_dual(self->problem, plan, offer->weights, self->slopes, self->gradient, error));
+    *gap = try_own_slopes(self, offer, true);
+    return STO_OK;
+}
+
+static sto_status try_planned_repair(sto_judge *self, sto_offer *offer, double *gap, sto_error *error) {
+    memcpy(self->slopes, offer->slopes, (size_t)sto_score_count(self->problem) * sizeof *self->slopes);
+    memcpy(self->gradient, offer->gradient, (size_t)sto_weight_count(self->problem) * sizeof *self->gradient);
+    return try_repair(self, offer, offer->repair, gap, error);
+}
+
+static sto_status try_solver_dual(sto_judge *self, sto_solver *solver, sto_offer *offer, double *gap,
+                                  sto_error *error) {
+    const sto_problem *problem = self->problem;
     const bool repairable = isfinite(problem->raw_above) && !problem->settings->constraint;
     const sto_dual_point at_hand = {.slopes = offer->slopes, .gradient = offer->gradient, .at_scores = true};
-    double gap = at_hand.gradient && !problem->penalties.intercept ? raise_lower_bound(judge, offer, at_hand) : NAN;
-    if (isnan(gap) || (repairable && !sto_judge_satisfied(judge))) {
-        fetch_slopes(judge, solver, offer);
-        gap = try_own_slopes(judge, offer);
-    }
+    *gap = at_hand.gradient && !problem->penalties.intercept ? raise_lower_bound(self, offer, at_hand) : NAN;
+    if (!isnan(*gap) && (!repairable || sto_judge_satisfied(self))) return STO_OK;
+    fetch_slopes(self, solver, offer);
+    *gap = try_own_slopes(self, offer, false);
     for (int repair = 0; repairable && repair < MOST_REPAIRS; repair++) {
-        if (sto_judge_satisfied(judge) || isnan(gap) || !raw_columns_dominate(judge, offer, gap)) break;
-        STO_TRY(sto_repair_dual(problem, judge->passes, offer->weights, judge->gradient, judge->slopes, error));
-        gap = try_own_slopes(judge, offer);
+        if (sto_judge_satisfied(self) || isnan(*gap) || !raw_columns_dominate(self, offer, *gap)) break;
+        STO_TRY(try_repair(self, offer, (sto_repair){0}, gap, error));
     }
+    if (solver && solver->adopt && !isnan(*gap) && solver->adopt(solver, self->slopes, self->gradient)) *gap = NAN;
+    return STO_OK;
+}
+
+sto_status sto_judge_certify(sto_judge *judge, sto_solver *solver, sto_offer *offer, sto_error *error) {
+    double gap = NAN;
+    STO_TRY(offer->repair.count ? try_planned_repair(judge, offer, &gap, error)
+                                : try_solver_dual(judge, solver, offer, &gap, error));
     double *looseness = &judge->verdict.looseness;
     if (offer->excess > 0 && gap > 0) *looseness = sto_clamp(gap / offer->excess, 1, 10 * *looseness);
     return STO_OK;

@@ -51,6 +51,8 @@ typedef struct sto_loss_sums {
 
 typedef struct sto_loss_kernels {
     sto_loss_sums (*evaluate)(const sto_loss *loss, const sto_loss_block *block);
+    /* Σ share·mismatch of the scores and `scale` times these slopes. */
+    double (*mismatch)(const sto_loss *loss, const sto_loss_block *block, const double *slopes, double scale);
 } sto_loss_kernels;
 
 STO_DECLARE_PER_ISA(sto_row_kernels, sto_row_kernels);

@@ -53,7 +53,7 @@ double sto_loss_mismatch(const sto_loss *loss, double y, const double *z, const 
     const double a = scale * *slopes;
     switch (loss->family) {
     case STO_SOFTMAX: return softmax_mismatch(loss->outputs, y, z, slopes, scale);
-    case STO_LOGISTIC: return sto_logistic_value(y, *z) + x_log_x(fabs(a)) + complement_log(fabs(a)) - a * *z;
+    case STO_LOGISTIC: return sto_logistic_mismatch(y, *z, a);
     case STO_POISSON: return sto_poisson_value(a + y, *z);
     default: return sto_loss_value(loss, y, *z) - sto_piecewise_value(loss, y, *z, a);
     }

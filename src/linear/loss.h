@@ -65,6 +65,13 @@ static inline double sto_logistic_value(double y, double z) {
     return sto_max(0, -y * z) + sto_log1p_unit(sto_exp(-fabs(z)));
 }
 
+/* The conjugate is the same at |a| and at 1 - |a|, and the smaller of them keeps its digits. */
+static inline double sto_logistic_mismatch(double y, double z, double a) {
+    const double p = sto_min(fabs(a), 1 - fabs(a));
+    const double conjugate = p * sto_log(sto_max(p, 1e-300)) - (1 - p) * sto_log1p_unit(p / (1 - p));
+    return sto_logistic_value(y, z) + conjugate - a * z;
+}
+
 static inline double sto_poisson_value(double y, double z) {
     if (y <= 0) return sto_exp(z);
     const double miss = sto_min(z - log(y), 700);

@@ -42,4 +42,18 @@ static sto_loss_sums evaluate(const sto_loss *loss, const sto_loss_block *block)
     return (sto_loss_sums){sum, sum};
 }
 
-const sto_loss_kernels STO_PER_ISA(sto_loss_kernels) = {evaluate};
+static double mismatch(const sto_loss *loss, const sto_loss_block *block, const double *slopes, double scale) {
+    const double *y = block->y, *share = block->share, *z = block->z;
+    const int64_t count = block->count, outputs = loss->outputs;
+    double sum = 0;
+    if (loss->family == STO_LOGISTIC) {
+#pragma omp simd reduction(+ : sum)
+        for (int64_t i = 0; i < count; i++) sum += share[i] * sto_logistic_mismatch(y[i], z[i], scale * slopes[i]);
+        return sum;
+    }
+    for (int64_t i = 0; i < count; i++)
+        sum += share[i] * sto_loss_mismatch(loss, y[i], z + i * outputs, slopes + i * outputs, scale);
+    return sum;
+}
+
+const sto_loss_kernels STO_PER_ISA(sto_loss_kernels) = {evaluate, mismatch};

@@ -22,6 +22,7 @@ typedef struct sto_problem {
     sto_rows rows;             /* those of positive weight; sparse indices rise and are in range */
     int64_t entries, features; /* stored entries in those rows, and columns */
     int64_t all_rows, all_entries;
+    int64_t used_columns;        /* those that have an entry */
     const sto_column *columns;   /* features + 1: the intercept is a column of ones */
     const double *usual_squares; /* if any column is large: for each, a squared entry that is not an outlier, or 0 */
     const double *share;         /* a row's weight over the total */

@@ -5,7 +5,7 @@
 #include "linear/model.h"
 
 /* Raise this whenever what a solver keeps changes. */
-enum { STATE_LAYOUT = 1 };
+enum { STATE_LAYOUT = 2 };
 
 static uint64_t mix_numbers(uint64_t hash, const double *numbers, int64_t count) {
     for (int64_t i = 0; numbers && i < count; i++) {
@@ -60,13 +60,16 @@ static uint64_t mix_row(uint64_t hash, const sto_rows *rows, int64_t i) {
 sto_stamp sto_stamp_of(const sto_training *training) {
     const sto_problem *problem = &training->problem;
     const sto_data *data = training->data;
-    const double shape[] = {(double)problem->rows.count, (double)problem->features, (double)problem->entries,
+    const bool narrowed = training->narrowing.origins;
+    const double shape[] = {(double)problem->rows.count, (double)data->x.columns,
+                            (double)(narrowed ? training->narrowing.entries : problem->entries),
                             (double)problem->penalties.scales.count};
     uint64_t hash = mix_numbers(mix_settings(0, problem->settings), shape, sizeof shape / sizeof *shape);
     hash = mix_numbers(hash, data->y, data->x.rows * sto_target_count(data));
     hash = mix_numbers(hash, data->weights, data->x.rows);
     hash = mix_numbers(hash, problem->offsets, problem->rows.count);
-    for (int64_t i = 0; i < problem->rows.count; i++) hash = mix_row(hash, &problem->rows, i);
+    for (int64_t i = 0; i < problem->rows.count; i++)
+        hash = mix_row(hash, narrowed ? &training->used : &problem->rows, i);
 
     /* Column statistics, and scales made from them, vary with the thread count, so a change in those shows here: the
      * state is then set aside. */

@@ -3,7 +3,7 @@
 #define STO_LINEAR_SOLVER_H
 
 #include "linear/keeper.h"
-#include "linear/pass.h"
+#include "linear/newton/repair.h"
 
 /* Only `weights` is required. The driver sets the numbers to NaN, and the rest to zero, before each epoch. */
 typedef struct sto_offer {
@@ -12,7 +12,8 @@ typedef struct sto_offer {
 
     const double *scores;            /* the iterate's scores, if the solver has computed them afresh ... */
     double objective;                /* ... and its objective. Without scores, a guess at it */
-    const double *slopes, *gradient; /* those at the scores, if they are the solver's dual point */
+    const double *slopes, *gradient; /* those at the scores, if they are the solver's dual point ... */
+    sto_repair repair;               /* ... or will be after this, which then has a count */
 
     double excess;   /* a guess at the gap; the driver spends no pass on a certificate while it is large */
     bool unsettled;  /* do not stop yet, whatever the gap */
@@ -35,6 +36,9 @@ struct sto_solver {
     void (*release)(sto_solver *self);
     /* Writes slopes that make a better dual point than those at the iterate. May be NULL. */
     void (*dual)(sto_solver *self, double *slopes);
+    /* Is given the certificate's slopes and their Σ share·xᵀ·a. Returns whether they showed its guess at the gap to be
+     * wrong for a reason that it has now removed. May be NULL. */
+    bool (*adopt)(sto_solver *self, const double *slopes, const double *gradient);
     /* Whether it can go on with another penalty, which it learns of by being asked for epoch 1 again. */
     bool resumes;
 };

@@ -155,8 +155,8 @@ static sto_status take_rows(sto_training *training, const sto_settings *settings
     return weigh_rows(training, NULL, NULL, error);
 }
 
-sto_status sto_training_open_shard(sto_training *training, const sto_data *data, const sto_settings *settings,
-                                   sto_link *link, sto_error *error) {
+sto_status sto_training_open_fit(sto_training *training, const sto_data *data, const sto_settings *settings,
+                                 sto_link *link, sto_narrowing_way way, sto_error *error) {
     *training = (sto_training){.data = data};
     if (settings->team && !link) return STO_FAIL(error, STO_ERROR_SETTING, "several workers can only fit");
     sto_watch_start(&training->watch, settings);
@@ -184,6 +184,7 @@ sto_status sto_training_open_shard(sto_training *training, const sto_data *data,
     STO_TRY(sto_pool_new(settings->threads, &problem->pool, error));
     sto_pool_set_watch(problem->pool, &training->watch);
     problem->rows = training->used;
+    STO_TRY(sto_narrow(problem, way, &training->arena, &training->narrowing, error));
     STO_TRY(sto_measure_columns(problem, &training->arena, error));
     problem->raw_above = sto_raw_threshold(problem);
     return STO_OK;
@@ -191,7 +192,7 @@ sto_status sto_training_open_shard(sto_training *training, const sto_data *data,
 
 sto_status sto_training_open(sto_training *training, const sto_data *data, const sto_settings *settings,
                              sto_error *error) {
-    return sto_training_open_shard(training, data, settings, NULL, error);
+    return sto_training_open_fit(training, data, settings, NULL, STO_KEEP_COLUMNS, error);
 }
 
 void sto_training_close(sto_training *training) {

@@ -4,7 +4,7 @@
 #define STO_LINEAR_TRAINING_H
 
 #include "linear/labels.h"
-#include "linear/problem.h"
+#include "linear/narrowing.h"
 
 /* One output of the model is `factor` times one output of a part. */
 typedef struct sto_output_source {
@@ -15,9 +15,10 @@ typedef struct sto_output_source {
 
 typedef struct sto_training {
     const sto_data *data;
-    sto_rows used;       /* the data's rows of positive weight */
-    int64_t given_rows;  /* of any weight, and of every worker */
-    sto_problem problem; /* without labels */
+    sto_rows used;           /* the data's rows of positive weight */
+    int64_t given_rows;      /* of any weight, and of every worker */
+    sto_problem problem;     /* without labels */
+    sto_narrowing narrowing; /* how its columns stand for the data's */
     sto_classes classes;
     int64_t *ranks;  /* each class's place among those that have weight */
     int64_t present; /* how many have */
@@ -32,9 +33,9 @@ typedef struct sto_training {
 sto_status sto_training_open(sto_training *training, const sto_data *data, const sto_settings *settings,
                              sto_error *error);
 
-/* The same for one worker's rows. */
-sto_status sto_training_open_shard(sto_training *training, const sto_data *data, const sto_settings *settings,
-                                   sto_link *link, sto_error *error);
+/* The same for a fit, whose rows may be one worker's, and whose problem may have fewer columns than the data. */
+sto_status sto_training_open_fit(sto_training *training, const sto_data *data, const sto_settings *settings,
+                                 sto_link *link, sto_narrowing_way way, sto_error *error);
 void sto_training_close(sto_training *training);
 
 /* The problem of one part, with its labels in `arena`. */

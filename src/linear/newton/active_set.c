@@ -26,7 +26,7 @@ static double value_of(const unknown *u) { return u->start + u->move; }
 
 static void move_by(programme *self, int64_t v, double change) {
     self->unknowns[v].move += change;
-    sto_add_scaled(self->gradient, change, self->hessian->matrix + v * self->size, self->size);
+    sto_vector_add(self->gradient, change, self->hessian->matrix + v * self->size, self->size);
 }
 
 /* Lands exactly on `value`, which rounding in a sum of changes would miss. */

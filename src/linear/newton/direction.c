@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/random.h"
+#include "linear/blas.h"
 #include "linear/choice.h"
 #include "linear/newton/active_set.h"
 #include "linear/newton/gram.h"
@@ -23,6 +24,7 @@ void sto_director_init(sto_director *director, const sto_problem *problem, sto_a
     director->candidates = STO_NEW(arena, sto_candidate, problem->features + 1);
     director->totals = STO_NEW(arena, double, totals_pitch(problem) * STO_MOST_SUMMED_PARTS);
     director->curvatures = STO_NEW(arena, float, sto_score_count(problem));
+    director->present_curvatures = STO_NEW(arena, float, sto_score_count(problem));
     sto_secants_init(&director->secants, sto_weight_count(problem), arena);
     if (!arena->failed) director->movable = sto_movable_features(problem, director->chosen);
 }
@@ -36,37 +38,59 @@ void sto_director_release(sto_director *director) {
 typedef struct survey {
     sto_director *director;
     const sto_local *local;
-    bool remember;
-
 } survey;
 
-static double survey_part(void *context, int part, int parts) {
-    survey *job = context;
-    const sto_problem problem = *job->local->problem;
+/* With the family and the outputs as constants, this is vectorised. */
+STO_INLINE double survey_output(const survey *job, sto_loss_family family, int64_t outputs, sto_span rows, int64_t k,
+                                double *total) {
+    sto_problem problem = *job->local->problem;
+    problem.loss.family = family;
+    problem.outputs = outputs;
     const double *slopes = job->local->slopes, smoothing = job->local->smoothing;
-    const sto_span span = sto_share(problem.rows.count, part, parts);
-    float *remembered = job->director->curvatures;
-    double change = 0, *totals = job->director->totals + part * totals_pitch(&problem);
-    for (int64_t k = 0; k < problem.outputs; k++) totals[k] = 0;
+    const float *remembered = job->director->curvatures;
+    float *present = job->director->present_curvatures;
+    double change = 0, sum = 0;
+#pragma omp simd reduction(+ : change, sum)
+    for (int64_t i = rows.begin; i < rows.end; i++) {
+        const double curvature = sto_curvature_at(&problem, slopes, smoothing, i, k);
+        sum += problem.share[i] * curvature;
+        change += problem.share[i] * fabsf((float)curvature - remembered[i * outputs + k]);
+        present[i * outputs + k] = (float)curvature;
+    }
+    *total += sum;
+    return change;
+}
+
+static double survey_part(void *context, int part, int parts) {
+    const survey *job = context;
+    const sto_problem *problem = job->local->problem;
+    const sto_span span = sto_share(problem->rows.count, part, parts);
+    double change = 0, *totals = job->director->totals + part * totals_pitch(problem);
+    memset(totals, 0, (size_t)problem->outputs * sizeof *totals);
+    switch (problem->loss.family) {
+    case STO_PIECEWISE: return survey_output(job, STO_PIECEWISE, 1, span, 0, totals);
+    case STO_LOGISTIC: return survey_output(job, STO_LOGISTIC, 1, span, 0, totals);
+    case STO_POISSON: return survey_output(job, STO_POISSON, 1, span, 0, totals);
+    default: break;
+    }
     for (int64_t begin = span.begin; begin < span.end; begin += 128) { /* a block stays in the cache for every output */
-        for (int64_t k = 0; k < problem.outputs; k++) {
-            double total = 0;
-            for (int64_t i = begin; i < sto_imin(begin + 128, span.end); i++) {
-                const double curvature = sto_curvature_at(&problem, slopes, smoothing, i, k);
-                total += problem.share[i] * curvature;
-                change += problem.share[i] * fabsf((float)curvature - remembered[i * problem.outputs + k]);
-                if (job->remember) remembered[i * problem.outputs + k] = (float)curvature;
-            }
-            totals[k] += total;
-        }
+        const sto_span block = {begin, sto_imin(begin + 128, span.end)};
+        for (int64_t k = 0; k < problem->outputs; k++)
+            change += survey_output(job, STO_LOGISTIC, problem->outputs, block, k, totals + k);
     }
     return change;
 }
 
+static void remember_curvatures(sto_director *self) {
+    float *spare = self->curvatures;
+    self->curvatures = self->present_curvatures;
+    self->present_curvatures = spare;
+}
+
 /* Sets the totals, and returns the share of the curvature that has changed since it was last remembered. */
-static double survey_curvature(sto_director *self, const sto_local *local, bool remember) {
+static double survey_curvature(sto_director *self, const sto_local *local) {
     const sto_problem *problem = local->problem;
-    survey job = {self, local, remember};
+    survey job = {self, local};
     const int parts = (int)sto_imin(STO_MOST_SUMMED_PARTS,
                                     sto_pool_parts(problem->pool, (double)sto_score_count(problem), ROWS_PER_THREAD));
     const double change = sto_link_total(problem->link, sto_pool_sum(problem->pool, parts, survey_part, &job));
@@ -90,8 +114,16 @@ static double factor_cost(double unknowns) { return unknowns * unknowns * (unkno
 /* The cost of adding one row to a Gram matrix of `count` of the chosen features. */
 static double row_cost(const sto_local *local, int64_t count) {
     const double entries = (double)local->problem->all_entries / (double)local->problem->all_rows, size = (double)count;
-    if (sto_gram_packs(local->problem, local->chosen, local->count)) return 30 + size * (2 + size / FLOPS_PER_ENTRY);
-    return 30 + entries + sto_square(sto_min(entries, size));
+    if (!sto_gram_packs(local->problem, local->chosen, local->count))
+        return 30 + entries + sto_square(sto_min(entries, size));
+    return 30 + size * (count < STO_LARGE_FOR_BLAS ? 0.7 + size / 60 : 2 + size / FLOPS_PER_ENTRY);
+}
+
+double sto_repair_passes(const sto_local *local, int64_t count, double rows) {
+    const sto_problem *problem = local->problem;
+    const double outputs = (double)problem->outputs, pairs = sto_max(outputs * (outputs - 1) / 2, 1);
+    return (pairs * rows * row_cost(local, count) + factor_cost((double)count * outputs)) / pass_cost(problem) +
+           3 * rows / (double)problem->all_rows;
 }
 
 static sto_step_method choose_method(const sto_director *self, const sto_local *local) {
@@ -165,7 +197,7 @@ static sto_status refresh_hessian(sto_director *self, const sto_local *local, do
     *renewed = !same_plan(self, local, plan) || (drift > allowed && paid_for);
     if (*renewed) {
         STO_TRY(sto_hessian_build(&self->hessian, local, plan, error));
-        survey_curvature(self, local, true);
+        remember_curvatures(self);
         self->built_at = self->steps;
         self->built_effort = self->effort;
     }
@@ -193,7 +225,7 @@ static sto_status smooth_step(sto_director *self, const sto_local *local, double
         if (renewed || refactor) sto_hessian_factor(&self->hessian, local);
     } else if (renewed) {
         STO_TRY(sto_woodbury_factor(&self->woodbury, local, error));
-        survey_curvature(self, local, true);
+        remember_curvatures(self);
         self->built = false;
     }
     sto_secants_shift(&self->secants, problem, problem->penalties.l2 - self->factored_l2);
@@ -232,7 +264,7 @@ static sto_status kinked_step(sto_director *self, const sto_local *local, double
 sto_status sto_director_step(sto_director *director, sto_local *local, double *step, sto_error *error) {
     const sto_problem *problem = local->problem;
     const bool kinked = sto_penalties_kink(&problem->penalties);
-    const double drift = survey_curvature(director, local, false);
+    const double drift = survey_curvature(director, local);
     local->totals = director->totals;
     local->chosen = director->chosen;
     director->left_out = 0;

@@ -32,7 +32,7 @@ typedef struct sto_director {
     int64_t *chosen, movable, steps, built_at;
     sto_candidate *candidates;
     double *totals;
-    float *curvatures; /* those that the Hessian was built from */
+    float *curvatures, *present_curvatures; /* the first are those that the Hessian was built from */
     double factored_damping, factored_l2;
     int built_effort;
     bool built;
@@ -44,6 +44,9 @@ void sto_director_release(sto_director *director);
 
 /* Completes `local`, and writes the step. */
 sto_status sto_director_step(sto_director *director, sto_local *local, double *step, sto_error *error);
+
+/* About the cost of a repair of `count` of the chosen features on this many rows. */
+double sto_repair_passes(const sto_local *local, int64_t count, double rows);
 
 void sto_director_keep(sto_director *director, sto_local *local, sto_keeper *keeper);
 

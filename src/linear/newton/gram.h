@@ -14,7 +14,7 @@ typedef struct sto_gram_weights {
 
 typedef struct sto_gram sto_gram;
 
-/* Whether rows are packed for the BLAS, as opposed to multiplied out entry by entry. */
+/* Whether rows are packed into a dense block, as opposed to multiplied out entry by entry. */
 bool sto_gram_packs(const sto_problem *problem, const int64_t *features, int64_t count);
 
 /* `narrow` allows float32 products. Returns NULL, and marks the arena as failed, if memory is short. */

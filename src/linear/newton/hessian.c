@@ -38,7 +38,7 @@ static void add_block(const sto_hessian *self, int64_t row_output, int64_t colum
     const int64_t count = self->plan.count;
     double *block = block_of(self, row_output, column_output);
     for (int64_t column = 0; column < count; column++) {
-        sto_add_scaled(block + column * self->size, sign, gram + column * count, count);
+        sto_vector_add(block + column * self->size, sign, gram + column * count, count);
     }
 }
 

@@ -4,6 +4,7 @@
 
 #include "linear/keeper.h"
 #include "linear/pass.h"
+#include "optim/vector.h"
 
 typedef struct sto_local {
     const sto_problem *problem;
@@ -69,16 +70,5 @@ void sto_add_slope_changes(const sto_local *local, const double *step, double *m
 
 /* Softmax is blind to a move that all classes share, so without L1 or bounds the best weights and steps have none. */
 void sto_remove_class_means(const sto_problem *problem, double *vector);
-
-static inline double sto_inner(const double *a, const double *b, int64_t count) {
-    double sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (int64_t i = 0; i < count; i++) sum += a[i] * b[i];
-    return sum;
-}
-
-static inline void sto_add_scaled(double *restrict target, double scale, const double *restrict source, int64_t count) {
-    for (int64_t i = 0; i < count; i++) target[i] += scale * source[i];
-}
 
 #endif

@@ -1,6 +1,7 @@
 /* Newton's method, with a line search. An epoch is one step. */
 
 #include "base/error.h"
+#include "base/random.h"
 #include "linear/blas.h"
 #include "linear/certificate.h"
 #include "linear/choice.h"
@@ -9,6 +10,8 @@
 #include "linear/newton/separation.h"
 #include "linear/newton/smoothing.h"
 #include "linear/rounding.h"
+
+enum { MOST_REPAIRS = 3 };
 
 typedef struct point {
     double *weights, *scores, *slopes, *gradient;
@@ -20,6 +23,7 @@ typedef struct pace {
     double record, record_objective;     /* the least excess and objective so far ... */
     double idle;                         /* ... and the steps since either fell much */
     double checkpoint, since_checkpoint; /* the excess of a few steps ago */
+    double repairs;                      /* offered since the loss or the penalty last changed */
 } pace;
 
 typedef struct newton {
@@ -76,9 +80,9 @@ static double choose_length(newton *self) {
     try_length(self, 1);
     const double gain = smoothed_objective(&self->now) - smoothed_objective(&self->trial);
     const double first =
-        sto_inner(self->now.gradient, self->step, size) + sto_penalty_slope(&self->local, self->step, 0);
+        sto_vector_dot(self->now.gradient, self->step, size) + sto_penalty_slope(&self->local, self->step, 0);
     const double last =
-        sto_inner(self->trial.gradient, self->step, size) + sto_penalty_slope(&self->local, self->step, 1);
+        sto_vector_dot(self->trial.gradient, self->step, size) + sto_penalty_slope(&self->local, self->step, 1);
     const double longest = sto_penalties_kink(&self->problem->penalties) || self->director.single_sweep ? 1 : 8;
     if (self->decrement <= self->rounding && gain >= -4 * self->rounding) return 1;
     if (!(first < 0)) return 0;
@@ -161,24 +165,65 @@ static void watch_progress(newton *self, double excess, double objective) {
     self->pace.since_checkpoint = 0;
 }
 
-/* The plain gap costs nothing, and is tight enough in the end if every weight has an L2 penalty. An exact Hessian gets
- * there sooner if it costs less than the steps that it saves. */
+/* A repair on a sample of the rows costs a fraction of a pass, where the plain dual point might need several more
+ * steps. Puts one in the offer, with the gap to expect, if this is the time for it. */
+static void plan_repair(newton *self, sto_offer *offer, double plain_gap) {
+    const sto_problem *problem = self->problem;
+    const sto_local *local = &self->local;
+    const double target = self->tol * offer->objective, gain = self->decrement / 2, rest = offer->excess - gain;
+    const bool only_intercept = plain_gap <= target;
+    if (only_intercept && (!problem->penalties.intercept || problem->outputs > 1)) return;
+
+    double curvature = 0, curved_rows = (double)problem->all_rows;
+    for (int64_t k = 0; k < problem->outputs; k++) curvature += local->totals[k];
+    if (problem->loss.family == STO_PIECEWISE) curved_rows *= curvature * (problem->loss.softness + local->smoothing);
+    const int64_t count = only_intercept ? 1 : local->count;
+    const double fewest = sto_min(ldexp(6 * (double)count + 500, 2 * (int)self->pace.repairs), curved_rows);
+    const double rows = sto_clamp(3 * curved_rows * gain / (target - rest), fewest, curved_rows);
+    const double passes = sto_repair_passes(local, count, rows);
+    const bool another_step_is_cheaper = passes > 1 + sto_repair_passes(local, count, fewest);
+    const double steps_saved = only_intercept ? 1 : 1 + log10(plain_gap / target) / 2;
+    if (!self->pace.idle && (another_step_is_cheaper || passes > steps_saved)) return;
+
+    offer->repair = (sto_repair){.features = local->chosen + local->count - count,
+                                 .count = count,
+                                 .smoothing = local->smoothing,
+                                 .unit = rows < curved_rows ? curvature / rows : 0,
+                                 .key = ~sto_random_key(problem->settings->seed, self->director.steps)};
+    self->pace.repairs++;
+    offer->excess = rest + gain * (rows < curved_rows ? curved_rows / rows : 1);
+}
+
+/* The plain gap costs nothing, and is tight enough in the end if every weight has an L2 penalty. A repair or an exact
+ * Hessian gets there sooner if it costs less than the steps that it saves. */
 static void choose_dual(newton *self, sto_offer *offer, bool near) {
     const sto_problem *problem = self->problem;
     sto_director *director = &self->director;
-    self->plain_dual = !director->exact && problem->penalties.l2 > 0 &&
-                       (!self->has_unpenalised || (!director->could_be_exact && isfinite(problem->raw_above))) &&
-                       !self->smoothing.anchors;
-    double steps_saved = INFINITY;
-    if (self->plain_dual && near) {
-        offer->slopes = self->now.slopes;
-        offer->gradient = self->now.gradient;
-        offer->excess = sto_duality_gap(
-            problem, offer, (sto_dual_point){offer->slopes, offer->gradient, true, !director->could_be_exact}, NULL);
-        steps_saved = self->pace.idle ? INFINITY : log10(offer->excess / (self->tol * offer->objective)) / 2 - 2;
+    const bool smoothed = self->smoothing.anchors, polishing = self->tol == 0;
+    const bool can_be_plain = problem->penalties.l2 > 0 && !smoothed &&
+                              (!self->has_unpenalised || (!director->could_be_exact && isfinite(problem->raw_above)));
+    self->plain_dual = can_be_plain && !director->exact;
+    if (!near || (director->exact && polishing)) return;
+
+    const sto_dual_point plain = {.slopes = self->now.slopes,
+                                  .gradient = self->now.gradient,
+                                  .at_scores = true,
+                                  .skip_raw = !director->could_be_exact && !director->exact};
+    const double gap = can_be_plain ? sto_duality_gap(problem, offer, plain, NULL) : INFINITY;
+    const double target = self->tol * offer->objective;
+    self->plain_dual |= gap <= target && self->pace.repairs < MOST_REPAIRS;
+    const bool may_repair = director->could_be_exact && !polishing && !self->has_unpenalised &&
+                            offer->excess < target && self->pace.repairs < MOST_REPAIRS &&
+                            (!director->exact || smoothed || gap <= target);
+    if (may_repair) plan_repair(self, offer, gap);
+    if (self->plain_dual && !offer->repair.count) offer->excess = gap;
+    if (self->plain_dual || offer->repair.count) {
+        offer->slopes = plain.slopes;
+        offer->gradient = plain.gradient;
     }
-    if (near && director->could_be_exact && !self->smoothing.anchors && director->exact_passes < steps_saved)
-        director->want_exact = true;
+    const double steps_saved = self->pace.idle ? INFINITY : log10(gap / target) / 2 - 2;
+    director->want_exact |=
+        director->could_be_exact && !may_repair && !smoothed && director->exact_passes < steps_saved;
 }
 
 static void make_offer(newton *self, sto_offer *offer) {
@@ -197,7 +242,7 @@ static void make_offer(newton *self, sto_offer *offer) {
     const bool near = excess <= sto_max(self->tol, 1e-10) * objective + self->rounding;
     const bool trusted = director->exact || !director->could_be_exact || self->smoothing.anchors;
     choose_dual(self, offer, near);
-    offer->unsettled = !self->plain_dual && !trusted;
+    offer->unsettled = !self->plain_dual && !trusted && !offer->repair.count;
     if (self->has_unpenalised && problem->loss.family != STO_PIECEWISE && (near || objective < 1e-6)) {
         const sto_separation separation =
             sto_judge_separation(&self->local, self->step, self->trial.weights, self->trial.scores);
@@ -213,6 +258,7 @@ static void make_offer(newton *self, sto_offer *offer) {
 
 static void resmooth(newton *self) {
     self->local.smoothing = self->smoothing.amount;
+    self->pace.repairs = 0;
     sto_secants_clear(&self->director.secants);
     evaluate(self, &self->now, false);
 }
@@ -277,7 +323,7 @@ static void keep(sto_solver *solver, sto_keeper *keeper) {
 static void release(sto_solver *solver) {
     newton *self = (newton *)solver;
     sto_director_release(&self->director);
-    sto_hold_blas(self->local.blas, false);
+    sto_hold_blas(self->local.blas, sto_weight_count(self->problem), false);
 }
 
 static point new_point(const sto_problem *problem, sto_arena *arena) {
@@ -328,7 +374,7 @@ sto_status sto_newton_new(const sto_solver_setup *setup, sto_solver **solver, st
     sto_director_init(&self->director, problem, setup->arena);
     if (setup->arena->failed) return STO_OUT_OF_MEMORY(error);
     place_start(self, setup);
-    sto_hold_blas(blas, true);
+    sto_hold_blas(blas, sto_weight_count(problem), true);
     *solver = &self->base;
     return STO_OK;
 }

@@ -18,7 +18,7 @@ void sto_secants_add(sto_secants *secants, const sto_local *before, const double
             change[at] = gradient[at] - before->gradient[at] + l2 * step[at];
         }
     }
-    secants->products[slot] = sto_inner(step, change, secants->size);
+    secants->products[slot] = sto_vector_dot(step, change, secants->size);
     if (!(secants->products[slot] > 0)) sto_secants_clear(secants);
 }
 
@@ -29,7 +29,7 @@ void sto_secants_shift(sto_secants *secants, const sto_problem *problem, double 
         double *step = secants->steps + slot * secants->size, *change = secants->changes + slot * secants->size;
         for (int64_t at = 0; at < secants->size; at++)
             change[at] += sto_term_of(&added, at / problem->outputs).l2 * step[at];
-        secants->products[slot] = sto_inner(step, change, secants->size);
+        secants->products[slot] = sto_vector_dot(step, change, secants->size);
         if (!(secants->products[slot] > 0)) sto_secants_clear(secants);
     }
 }
@@ -39,7 +39,7 @@ static double scale_of_inverse(const sto_secants *secants, sto_inverse inverse, 
     const int64_t slot = (secants->count - 1) % secants->capacity;
     const double *change = secants->changes + slot * secants->size;
     inverse(context, local, memcpy(secants->scratch, change, (size_t)secants->size * sizeof *change));
-    const double product = sto_inner(change, secants->scratch, secants->size);
+    const double product = sto_vector_dot(change, secants->scratch, secants->size);
     return product > 0 ? secants->products[slot] / product : 1;
 }
 
@@ -49,16 +49,16 @@ void sto_secants_apply(const sto_secants *secants, sto_inverse inverse, void *co
     double along[STO_MOST_SECANTS] = {0};
     for (int64_t pair = secants->count - 1; pair >= oldest; pair--) {
         const int64_t slot = pair % secants->capacity;
-        along[slot] = sto_inner(secants->steps + slot * size, vector, size) / secants->products[slot];
-        sto_add_scaled(vector, -along[slot], secants->changes + slot * size, size);
+        along[slot] = sto_vector_dot(secants->steps + slot * size, vector, size) / secants->products[slot];
+        sto_vector_add(vector, -along[slot], secants->changes + slot * size, size);
     }
     inverse(context, local, vector);
     const double scale = secants->count ? scale_of_inverse(secants, inverse, context, local) : 1;
     for (int64_t at = 0; at < size; at++) vector[at] *= scale;
     for (int64_t pair = oldest; pair < secants->count; pair++) {
         const int64_t slot = pair % secants->capacity;
-        const double back = sto_inner(secants->changes + slot * size, vector, size) / secants->products[slot];
-        sto_add_scaled(vector, along[slot] - back, secants->steps + slot * size, size);
+        const double back = sto_vector_dot(secants->changes + slot * size, vector, size) / secants->products[slot];
+        sto_vector_add(vector, along[slot] - back, secants->steps + slot * size, size);
     }
 }
 

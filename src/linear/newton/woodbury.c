@@ -164,5 +164,5 @@ void sto_woodbury_solve(const sto_woodbury *woodbury, const sto_local *local, do
     apply_roots(woodbury, problem, false);
     sto_passes_run(local->passes, (sto_pass){.dual = woodbury->scores, .gradient = woodbury->gradient});
     soften(woodbury, problem, woodbury->gradient);
-    sto_add_scaled(vector, -1, woodbury->gradient, sto_weight_count(problem));
+    sto_vector_add(vector, -1, woodbury->gradient, sto_weight_count(problem));
 }

@@ -5,7 +5,7 @@ enum { FEWEST_RUNS = 2048, FEWEST_RUNS_ON_DISK = 256, RUN_ENTRIES = 1 << 13, RUN
 
 static int64_t run_length(const sto_problem *problem) {
     const bool on_disk = problem->settings->on_disk;
-    const int64_t rows = problem->rows.count, per_row = problem->entries / rows + 1;
+    const int64_t rows = problem->rows.count, per_row = sto_entries_per_row(problem);
 
     return sto_imax(1, sto_imin((on_disk ? RUN_ENTRIES_ON_DISK : RUN_ENTRIES) / per_row,
                                 rows / (on_disk ? FEWEST_RUNS_ON_DISK : FEWEST_RUNS)));
@@ -13,7 +13,7 @@ static int64_t run_length(const sto_problem *problem) {
 
 /* A heavy row is visited about half as often as its copies would be, which at most adds half as many visits again. */
 static int64_t extra_visits(const sto_problem *problem, int64_t i) {
-    return problem->equal_shares ? 0 : sto_imax((int64_t)(problem->share[i] * (double)problem->rows.count / 2) - 1, 0);
+    return problem->equal_shares ? 0 : sto_imax((int64_t)(problem->share[i] * (double)problem->all_rows / 2) - 1, 0);
 }
 
 sto_route sto_route_new(const sto_problem *problem, sto_arena *arena) {

@@ -1,15 +1,19 @@
 /* The epochs of dual coordinate ascent. state.h explains the method. */
 #include "base/error.h"
 #include "base/random.h"
-#include "linear/certificate.h"
+
 #include "linear/choice.h"
 #include "linear/sdca/state.h"
 
-enum { MOST_ROUNDS = 16, ORDER_LENGTH = 2048, PROBED_ROWS = 2000 };
+enum { MOST_ROUNDS = 16, ORDER_LENGTH = 2048, FEWEST_PROBED = 100, MOST_PROBED = 2000 };
 
 typedef sto_sdca sdca;
 typedef sto_sdca_worker worker;
 typedef sto_sdca_tally tally;
+
+static const sto_problem *swept(const sdca *self) {
+    return self->screen.in_use ? &self->screen.problem : self->problem;
+}
 
 static void sweep_part(void *context, int part, int parts) {
     sdca *self = context;
@@ -18,8 +22,9 @@ static void sweep_part(void *context, int part, int parts) {
     if (self->round == 0) {
         sto_route_deal(&own->route, problem, sto_random_key(problem->settings->seed, self->epochs), part, parts);
     }
-    const int64_t work_per_row = (problem->entries / problem->rows.count + 1) * problem->outputs;
+    const int64_t work_per_row = sto_entries_per_row(problem) * problem->outputs;
     const int64_t room = sto_imin(ORDER_LENGTH, (1 << 22) / work_per_row + STO_ROUTE_STREAMS);
+    own->sweep.problem = swept(self);
     sto_route_cursor cursor = {sto_share(own->route.run_count, self->round, self->rounds), 0};
     while (!sto_watch_cancelled(problem->watch) &&
            (own->sweep.count = sto_route_next(&own->route, &cursor, own->order, room))) {
@@ -27,58 +32,20 @@ static void sweep_part(void *context, int part, int parts) {
     }
 }
 
-static void count_weight(tally *sums, const sto_problem *problem, int64_t j, double w, double pull) {
-    const sto_term term = sto_term_of(&problem->penalties, j);
-    sums->penalty += sto_term_value(term, w);
-    if (sto_is_raw(problem, j)) return;
-    if (term.l2 > 0) {
-        sums->weights_mismatch += sto_term_mismatch(term, w, pull);
-    } else if (term.l1 > 0) {
-        const bool open = isinf(pull > 0 ? term.upper : term.lower);
-        if (open) sums->overshoot = sto_max(sums->overshoot, 1 - term.l1 / fabs(pull));
-        sums->weights_mismatch += open ? term.l1 * fabs(w) - pull * w : sto_term_mismatch(term, w, pull);
-        sums->lasso += open ? pull * w : 0;
-        sums->margin_cost += term.l1 * fabs(w) * sqrt(problem->columns[j].mass);
-    }
-}
-
-/* Adds up the threads' changes to one feature, and moves its centres. */
-static void merge_feature(sdca *self, int64_t j, tally *sums) {
-    const sto_problem *problem = self->problem;
-    const sto_cell *cell = sto_sdca_cell(self, 0, j);
-    const sto_term term = sto_term_of(&problem->penalties, j);
-    const double softness = self->softness[j], held = 1 - softness * term.l2, counted = softness / cell->step;
-    for (int64_t k = 0, at = j * problem->outputs; k < problem->outputs; k++, at++) {
-        double change = 0;
-        for (int t = 0; t < self->threads; t++) change += sto_sdca_cell(self, t, j)->free[k] - self->free[at];
-        const double free = self->free[at] + counted * change;
-        const double w = self->weights[at] =
-            sto_clamp(sto_soft_threshold(free, cell->threshold), term.lower, term.upper);
-        if (sums) count_weight(sums, problem, j, w, (free - held * self->centres[at]) / softness);
-
-        const double move = self->chase / self->rounds * (w - self->centres[at]);
-        self->centres[at] += move;
-        self->free[at] = free + held * move;
-        for (int t = 0; t < self->threads; t++) sto_sdca_cell(self, t, j)->free[k] = self->free[at];
-    }
-}
-
 static void merge_part(void *context, int part, int parts) {
     sdca *self = context;
     const sto_span span = sto_share(self->problem->features + 1, part, parts);
-    tally sums = {0};
-    for (int64_t j = span.begin; j < span.end; j++) {
-        if (sto_sdca_cell(self, 0, j)->step > 0) merge_feature(self, j, self->round == self->rounds - 1 ? &sums : NULL);
-    }
-    self->workers[part].tally = sums;
+    self->feature_kernels->merge(self, span);
+    if (self->round == self->rounds - 1) self->workers[part].tally = self->feature_kernels->tally(self, span);
 }
 
 /* Measures evenly spaced rows. */
 static void probe_part(void *context, int part, int parts) {
     sdca *self = context;
-    const sto_problem *problem = self->problem;
+    const sto_problem *problem = swept(self);
     const int64_t rows = problem->rows.count, outputs = problem->outputs,
-                  stride = parts * (rows / sto_imax(PROBED_ROWS, rows / 100) | 1);
+                  probed = sto_imax(sto_imin(MOST_PROBED, sto_imax(FEWEST_PROBED, rows / 8)), rows / 100),
+                  stride = parts * (rows / probed | 1);
     double *z = self->workers[part].sweep.scratch;
     tally *sums = &self->workers[part].tally;
     for (int64_t i = stride / parts * part; i < rows && !sto_watch_cancelled(problem->watch); i += stride) {
@@ -98,16 +65,8 @@ static tally take_stock(sdca *self) {
     sto_pool_run(self->problem->pool, self->threads, probe_part, self);
     tally total = {0};
     for (int t = 0; t < self->threads; t++) {
-        tally *own = &self->workers[t].tally;
-        total = (tally){total.penalty + own->penalty,
-                        total.weights_mismatch + own->weights_mismatch,
-                        sto_max(total.overshoot, own->overshoot),
-                        total.lasso + own->lasso,
-                        total.margin_cost + own->margin_cost,
-                        total.loss + own->loss,
-                        total.rows_mismatch + own->rows_mismatch,
-                        total.probed + own->probed};
-        *own = (tally){0};
+        sto_sdca_add_tally(&total, self->workers[t].tally);
+        self->workers[t].tally = (tally){0};
     }
     total.loss /= total.probed;
     total.rows_mismatch /= total.probed;
@@ -132,38 +91,47 @@ static void start_cold_or_warm(sdca *self) {
     take_stock(self);
 }
 
-static void extend(double *now, double *earlier, double reach) {
-    const double last = *now;
-    *now += reach * (last - *earlier);
-    *earlier = last;
+/* Takes over the certificate's slopes, since G is known for them in every feature, and leaves G in `free`. */
+static void take_certified(sdca *self) {
+    const sto_problem *problem = self->problem;
+    if (!self->certified.slopes) {
+        sto_passes_run(self->passes, (sto_pass){.dual = self->slopes, .gradient = self->free});
+        return;
+    }
+    memcpy(self->slopes, self->certified.slopes, (size_t)sto_score_count(problem) * sizeof *self->slopes);
+    memcpy(self->free, self->certified.gradient, (size_t)sto_weight_count(problem) * sizeof *self->free);
 }
 
-/* Solutions move almost in a straight line along a path, so the next one is sought ahead of the last two. */
-static void step_along_path(sdca *self) {
-    const sto_problem *problem = self->problem;
-    const double strength = problem->penalties.l1 + problem->penalties.l2, *before = self->strengths;
-    const double reach =
-        before[1] != before[0] && before[1] > 0 ? sto_clamp((strength - before[0]) / (before[0] - before[1]), 0, 1) : 0;
-    for (int64_t at = 0; at < sto_weight_count(problem); at++) {
-        const sto_term term = sto_term_of(&problem->penalties, at / problem->outputs);
-        extend(&self->weights[at], &self->earlier_weights[at], reach);
-        const bool crossed = term.l1 > 0 && self->weights[at] * self->earlier_weights[at] <= 0;
-        self->weights[at] = sto_clamp(crossed ? 0 : self->weights[at], term.lower, term.upper);
-    }
-    for (int64_t at = 0; at < sto_score_count(problem); at++)
-        extend(&self->slopes[at], &self->earlier_slopes[at], reach);
-    if (reach == 0) return;
-    sto_make_dual_feasible(problem, self->slopes, self->workers[0].sweep.scratch);
-    sto_passes_run(self->passes, (sto_pass){.dual = self->slopes, .gradient = self->free});
-    memset(self->softness, 0, (size_t)(problem->features + 1) * sizeof *self->softness);
+static void screen(sdca *self) {
+    if (self->preconditioned) sto_screen_choose(&self->screen, self->problem, self->weights, self->free);
 }
 
 static void begin(sdca *self) {
-    if (self->epochs == 0) start_cold_or_warm(self);
-    if (self->epochs > 0) step_along_path(self);
-    self->strengths[1] = self->strengths[0];
-    self->strengths[0] = self->problem->penalties.l1 + self->problem->penalties.l2;
+    const sto_problem *problem = self->problem;
+    if (self->epochs == 0) {
+        start_cold_or_warm(self);
+    } else {
+        take_certified(self);
+        sto_sdca_path_step(&self->path, problem, self->passes,
+                           (sto_sdca_point){self->weights, self->slopes, self->free}, self->centres);
+        screen(self);
+    }
+    self->path.strengths[1] = self->path.strengths[0];
+    self->path.strengths[0] = problem->penalties.l1 + problem->penalties.l2;
     sto_sdca_tune(self);
+}
+
+static bool adopt(sto_solver *solver, const double *slopes, const double *gradient) {
+    sdca *self = (sdca *)solver;
+    self->certified = (sto_dual_point){.slopes = slopes, .gradient = gradient};
+    return sto_screen_is_breached(&self->screen, gradient);
+}
+
+static void mend_screen(sdca *self) {
+    if (!self->certified.slopes || !sto_screen_is_breached(&self->screen, self->certified.gradient)) return;
+    take_certified(self);
+    screen(self);
+    sto_sdca_restep(self);
 }
 
 /* Kinks make progress slow and uneven, but Newton's method does no better on them, so they are given longer: until
@@ -178,7 +146,7 @@ static bool has_stalled(sdca *self, double epoch, double excess, double objectiv
     /* On dense data there is a budget, which can be seen early to be too small. */
     const double halvings_left = log2(excess / (self->tol * objective));
     if (epoch > 6 && epoch + halvings_left * (epoch - tuning->record_epoch) > 2 * self->budget) return true;
-    const bool too_large = sto_imin(self->problem->rows.count, self->problem->features + 1) > STO_MOST_UNKNOWNS;
+    const bool too_large = sto_imin(self->problem->all_rows, self->problem->features + 1) > STO_MOST_UNKNOWNS;
     if (sto_loss_has_kink(&self->problem->loss) && too_large) return !isfinite(excess);
     const bool kinked = sto_loss_has_kink(&self->problem->loss) || self->problem->penalties.l2 == 0;
     const bool out_of_reach = epoch > 100 && epoch * sqrt(tuning->record / (self->tol * objective)) > 600;
@@ -189,7 +157,8 @@ static bool has_stalled(sdca *self, double epoch, double excess, double objectiv
 static sto_status run_epoch(sto_solver *solver, int64_t epoch, sto_offer *offer,
                             __attribute__((unused)) sto_error *error) {
     sdca *self = (sdca *)solver;
-    if (epoch == 1) begin(self);
+    epoch == 1 ? begin(self) : mend_screen(self);
+    self->certified = (sto_dual_point){0};
     self->epochs++;
     for (self->round = 0; self->round < self->rounds && !sto_watch_cancelled(self->problem->watch); self->round++) {
         sto_pool_run(self->problem->pool, self->threads, sweep_part, self);
@@ -226,6 +195,8 @@ static void write_dual(sto_solver *solver, double *slopes) {
     memcpy(slopes, self->slopes, (size_t)sto_score_count(self->problem) * sizeof *slopes);
 }
 
+static void release(sto_solver *solver) { sto_arena_free(&((sdca *)solver)->screen.arena); }
+
 /* A merge goes through every feature, so there must be many entries per feature between merges. */
 static void plan_threads(sdca *self) {
     const sto_problem *problem = self->problem;
@@ -243,11 +214,19 @@ static sto_status make(const sto_solver_setup *setup, bool preconditioned, sto_s
     sto_arena *arena = setup->arena;
     sdca *self = STO_NEW(arena, sdca, 1);
     if (!self) return STO_OUT_OF_MEMORY(error);
-    *self = (sdca){.base = {.name = "sdca", .epoch = run_epoch, .dual = write_dual, .keep = keep, .resumes = true},
+    *self = (sdca){.base = {.name = "sdca",
+                            .epoch = run_epoch,
+                            .dual = write_dual,
+                            .adopt = adopt,
+                            .release = release,
+                            .keep = keep,
+                            .resumes = true},
                    .problem = problem,
                    .passes = setup->passes,
                    .kernels = STO_PICK_ISA(sto_sweep_kernels),
+                   .feature_kernels = STO_PICK_ISA(sto_feature_kernels),
                    .preconditioned = preconditioned,
+                   .holds = preconditioned && !sto_is_dense_and_wide(problem),
                    .warm = setup->warm,
                    .tol = setup->tol,
                    .budget = sto_epochs_worth_trying(problem),
@@ -258,12 +237,13 @@ static sto_status make(const sto_solver_setup *setup, bool preconditioned, sto_s
                    .slopes = STO_NEW(arena, double, sto_score_count(problem)),
                    .softness = STO_NEW(arena, double, problem->features + 1),
                    .weights = STO_NEW(arena, double, size),
-                   .earlier_weights = STO_NEW(arena, double, size),
-                   .earlier_slopes = STO_NEW(arena, double, sto_score_count(problem)),
+
                    .free = STO_NEW(arena, double, size),
                    .centres = STO_NEW(arena, double, size)};
 
-    if (preconditioned) plan_threads(self);
+    if (self->holds) plan_threads(self);
+    self->crowd = self->own_crowd = self->threads;
+    self->least_counted = sto_max(1, self->threads / 2.0);
     for (int t = 0; t < self->threads; t++) {
         worker *own = &self->workers[t];
         own->route = sto_route_new(problem, arena);
@@ -275,6 +255,7 @@ static sto_status make(const sto_solver_setup *setup, bool preconditioned, sto_s
                         .cells = sto_arena_alloc(arena, problem->features + 1, sto_cell_size(problem->outputs)),
                         .scratch = STO_NEW(arena, double, 2 * problem->outputs)};
     }
+    self->path = sto_sdca_path_new(problem, arena);
     if (arena->failed) return STO_OUT_OF_MEMORY(error);
     memcpy(self->weights, setup->start, (size_t)size * sizeof *self->weights);
 

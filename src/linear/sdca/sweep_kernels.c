@@ -24,19 +24,34 @@ STO_INLINE reading read_entry(sto_format format, shrinkage kind, const sto_probl
                      sto_multiply_add(x * x, cell->step, sums.reach)};
 }
 
-STO_INLINE void visit_one(sto_format format, shrinkage kind, const sto_problem *problem, const sto_sweep *sweep,
-                          int64_t i) {
-    const sto_row row = sto_row_at(format, &problem->rows, i);
-    void *cells = sweep->cells;
-    sto_cell *intercept = sto_cell_at(cells, 1, problem->features);
-    reading even = {intercept->free[0], intercept->step}, odd = {problem->offsets ? problem->offsets[i] : 0, 0};
+STO_INLINE reading read_row(sto_format format, shrinkage kind, const sto_problem *problem, void *cells, sto_row row) {
+    reading even = {0}, odd = {0};
+    if (sto_is_dense(format)) {
+        double score = 0, reach = 0;
+#pragma omp simd reduction(+ : score, reach)
+        for (int64_t e = 0; e < row.count; e++) {
+            score += read_entry(format, kind, problem, cells, row, e, even).score;
+            reach += read_entry(format, kind, problem, cells, row, e, even).reach;
+        }
+        return (reading){score, reach};
+    }
     for (int64_t e = 1; e < row.count; e += 2) {
         even = read_entry(format, kind, problem, cells, row, e - 1, even);
         odd = read_entry(format, kind, problem, cells, row, e, odd);
     }
     if (row.count % 2) even = read_entry(format, kind, problem, cells, row, row.count - 1, even);
+    return (reading){even.score + odd.score, even.reach + odd.reach};
+}
+
+STO_INLINE void visit_one(sto_format format, shrinkage kind, const sto_problem *problem, const sto_sweep *sweep,
+                          int64_t i) {
+    const sto_row row = sto_row_at(format, &problem->rows, i);
+    void *cells = sweep->cells;
+    sto_cell *intercept = sto_cell_at(cells, 1, problem->features);
+    const reading found = read_row(format, kind, problem, cells, row);
     const double old = sweep->slopes[i], share = problem->share[i];
-    const double z = even.score + odd.score, q = share * (even.reach + odd.reach);
+    const double z = found.score + intercept->free[0] + (problem->offsets ? problem->offsets[i] : 0);
+    const double q = share * (found.reach + intercept->step);
     double slope = sto_loss_dual_step(&problem->loss, problem->y[i], z, old, q);
     /* Logistic steps fall well short when q is large. */
     for (int again = 0; again < 2 && problem->loss.family == STO_LOGISTIC && q * fabs(old) > 4; again++) {
