@@ -26,17 +26,40 @@ static bool indices_below(const sto_rows *rows, sto_span span, int64_t limit) {
     return true;
 }
 
+/* Outputs that are summed together, so that no sum waits for the one before. */
+enum { GROUP = 4 };
+
+STO_INLINE void sum_group(sto_format format, sto_row row, int64_t columns, sto_weight_table w, int64_t wanted,
+                          double *z) {
+    double sums[GROUP] = {0};
+    const double *weights[GROUP];
+    for (int64_t k = 0; k < GROUP; k++) weights[k] = w.values + sto_imin(k, wanted - 1) * w.output_pitch;
+    const uint64_t limit = (uint64_t)sto_imin(columns, w.features);
+    bool outside = false;
+    for (int64_t e = 0; e < row.count; e++) {
+        const uint64_t j = (uint64_t)sto_row_index(format, row, e);
+        if (j >= limit) {
+            outside |= j >= (uint64_t)columns;
+            continue;
+        }
+        const double x = sto_row_value(format, row, e);
+        for (int k = 0; k < GROUP; k++)
+            sums[k] = sto_multiply_add(x, weights[k][(int64_t)j * w.feature_pitch], sums[k]);
+    }
+    for (int k = 0; k < GROUP; k++) {
+        if (k < wanted) z[k] = outside ? NAN : sums[k];
+    }
+}
+
+/* All the rows meet a few outputs' weights while those are in the cache. */
 STO_INLINE void guarded_as(sto_format format, const sto_rows *rows, sto_span span, sto_weight_table w, int64_t outputs,
-                           double *restrict z) {
-    for (int64_t i = span.begin; i < span.end; i++, z += outputs) {
-        const sto_row row = sto_row_at(format, rows, i);
-        for (int64_t k = 0; k < outputs; k++) z[k] = 0;
-        for (int64_t e = 0; e < row.count; e++) {
-            const int64_t j = sto_row_index(format, row, e);
-            if (j < 0 || j >= rows->x.columns) *z = NAN;
-            if (j < 0 || j >= w.features) continue;
-            const double x = sto_row_value(format, row, e), *weights = w.values + j * w.feature_pitch;
-            for (int64_t k = 0; k < outputs; k++) z[k] = sto_multiply_add(x, weights[k * w.output_pitch], z[k]);
+                           double *z) {
+    for (int64_t k = 0; k < outputs; k += GROUP) {
+        sto_weight_table group = w;
+        group.values += k * w.output_pitch;
+        for (int64_t i = span.begin; i < span.end; i++) {
+            sum_group(format, sto_row_at(format, rows, i), rows->x.columns, group, outputs - k,
+                      z + (i - span.begin) * outputs + k);
         }
     }
 }
