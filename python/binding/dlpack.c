@@ -19,13 +19,13 @@ typedef struct exchange {
 
 enum { DEVICE_CPU = 1, TYPE_FLOAT = 2 };
 
-int sto_py_to_exporter(PyObject *tuple, void *result) {
-    sto_py_exporter *exporter = result;
+int sto_py_to_exporter(PyObject *tuple, void *exporter) {
+    sto_py_exporter *own = exporter;
     PyObject *table;
-    if (!PyArg_ParseTuple(tuple, "OOOO", &exporter->type, &table, &exporter->to_capsule, &exporter->held)) return false;
+    if (!PyArg_ParseTuple(tuple, "OOOO", &own->type, &table, &own->to_capsule, &own->held)) return false;
     static const char name[] = "dlpack_exchange_api";
     const exchange *offered = PyCapsule_IsValid(table, name) ? PyCapsule_GetPointer(table, name) : NULL;
-    exporter->exchange = offered && offered->major == 1 && offered->describe ? offered : NULL;
+    own->exchange = offered && offered->major == 1 && offered->describe ? offered : NULL;
     return true;
 }
 

@@ -60,7 +60,7 @@ static sto_status fit_grid(const sto_data *data, const sto_settings *settings, i
 static PyObject *watch_path(const sto_data *data, sto_settings *settings, const sto_penalty *penalties, int64_t count,
                             PyObject *callback) {
     if (!penalties) count = (int64_t)number_setting(settings, "grid");
-    sto_model **models = (sto_model **)calloc((size_t)count, sizeof *models);
+    sto_model **models = (sto_model **)calloc((size_t)count, sizeof(sto_model *));
     if (!models) return PyErr_NoMemory();
     sto_py_watch watch;
     sto_error error;

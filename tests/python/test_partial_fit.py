@@ -112,3 +112,10 @@ def test_regret_of_the_callers_own_losses():
     )
     assert_allclose(best, np.eye(3)[costs.sum(axis=0).argmin()], atol=1e-3)
     assert regret.regret == pytest.approx(costs.mean(axis=1).sum() - costs.sum(axis=0).min(), abs=1e-2)
+
+
+def test_a_learner_with_many_dense_weights_survives_pickling():
+    x = np.random.default_rng(0).standard_normal((6, 20_000))
+    model = LinearRegressor().partial_fit(x[:3], x[:3, 0])
+    twin = pickle.loads(pickle.dumps(model))
+    np.testing.assert_array_equal(*(each.partial_fit(x[3:], x[3:, 0]).coef_ for each in (model, twin)))
