@@ -110,6 +110,6 @@ PyObject *sto_py_regret(const sto_regret *regret);
 /* Each file's functions. */
 extern PyMethodDef sto_py_settings_methods[], sto_py_linear_methods[], sto_py_select_methods[], sto_py_store_methods[],
     sto_py_read_methods[], sto_py_optimizer_methods[], sto_py_minimize_methods[], sto_py_online_methods[],
-    sto_py_compare_methods[];
+    sto_py_compare_methods[], sto_py_team_methods[];
 
 #endif

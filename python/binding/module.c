@@ -26,11 +26,17 @@ void sto_py_append(PyObject **list, PyObject *item) {
 }
 
 static bool fill(PyObject *module) {
-    PyMethodDef *const tables[] = {sto_py_settings_methods, sto_py_linear_methods,
-                                   sto_py_select_methods,   sto_py_store_methods,
-                                   sto_py_read_methods,     sto_py_optimizer_methods,
-                                   sto_py_minimize_methods, sto_py_online_methods,
-                                   sto_py_compare_methods,  NULL};
+    PyMethodDef *const tables[] = {sto_py_settings_methods,
+                                   sto_py_linear_methods,
+                                   sto_py_select_methods,
+                                   sto_py_store_methods,
+                                   sto_py_read_methods,
+                                   sto_py_optimizer_methods,
+                                   sto_py_minimize_methods,
+                                   sto_py_online_methods,
+                                   sto_py_compare_methods,
+                                   sto_py_team_methods,
+                                   NULL};
     for (int i = 0; tables[i]; i++) {
         if (PyModule_AddFunctions(module, tables[i]) < 0) return false;
     }

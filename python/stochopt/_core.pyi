@@ -19,6 +19,14 @@ version: str
 
 def setting_table() -> dict[str, tuple[int, int]]: ...
 def new_settings(values: dict[str, Any], /) -> Settings: ...
+def set_team(
+    settings: Settings,
+    rank: int,
+    size: int,
+    sum: Callable[[memoryview], None],
+    gather: Callable[[memoryview, memoryview], None],
+    /,
+) -> object: ...
 def fit(data: Data, settings: Settings, start: Model | None, report: _Report, /) -> tuple[Model, bytes]: ...
 def fit_path(
     data: Data, settings: Settings, penalties: tuple[Any, int], report: _Report, /

@@ -11,6 +11,7 @@ from stochopt._input import Data, Labels
 from stochopt._model import Model, fit
 from stochopt._online import OnlineClassifier, OnlineRegressor
 from stochopt._settings import seed, thread_count
+from stochopt._team import Team
 
 _PASSED_ON = (
     "solver",
@@ -120,9 +121,18 @@ class LinearClassifier(_Penalty, ClassifierSettings, OnlineClassifier):
     def _solve(self, data: Data, labels: Labels) -> Model:
         return fit(data, self._parameters(labels), self._start(data.x), self.verbose)
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> Self:
-        """Fit the model. `offset` is added to each row's score."""
-        return self._fit(self._solve, X, y, sample_weight, offset)
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None, comm: Any = None) -> Self:
+        """Fit the model. `offset` is added to each row's score.
+
+        With `comm`, an mpi4py communicator, every worker passes its own rows and gets the model of them all.
+        """
+        if comm is None:
+            return self._fit(self._solve, X, y, sample_weight, offset)
+        team = Team(comm)
+        data, labels = team.labelled_rows(X, y, sample_weight, offset)
+        model = team.fit(data, lambda: (self._parameters(labels), self._start(data.x)), self.verbose)
+        self.classes_ = labels.classes(model.class_values)
+        return self._finish_fit(X, y, model, depth=1)
 
 
 @dataclass(eq=False, repr=False)
@@ -139,6 +149,14 @@ class LinearRegressor(_Penalty, RegressorSettings, OnlineRegressor):
     def _solve(self, data: Data) -> Model:
         return fit(data, self._parameters(), self._start(data.x), self.verbose)
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None) -> Self:
-        """Fit the model. `offset` is added to each row's score, as the logarithm of an exposure is for Poisson."""
-        return self._fit(self._solve, X, y, sample_weight, offset)
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, offset: Any = None, comm: Any = None) -> Self:
+        """Fit the model. `offset` is added to each row's score, as the logarithm of an exposure is for Poisson.
+
+        With `comm`, an mpi4py communicator, every worker passes its own rows and gets the model of them all.
+        """
+        if comm is None:
+            return self._fit(self._solve, X, y, sample_weight, offset)
+        team = Team(comm)
+        data = team.rows_with_targets(X, y, sample_weight, offset, self._several_targets)
+        model = team.fit(data, lambda: (self._parameters(), self._start(data.x)), self.verbose)
+        return self._finish_fit(X, y, model, depth=1)

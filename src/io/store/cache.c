@@ -280,10 +280,11 @@ static sto_status open_summary(sto_unpacker *sections, const sto_model *model, s
     return open_names(&sections[SUMMARY], dataset, error);
 }
 
-static sto_status open_cache(const char *path, const sto_model *model, sto_dataset *dataset, sto_error *error) {
+static sto_status open_mapped(const char *path, const sto_model *model, sto_link *link, sto_dataset *dataset,
+                              sto_error *error) {
     sto_unpacker sections[SECTIONS];
     STO_TRY(map_file(path, dataset, error));
-    STO_TRY(sto_container_open(dataset->mapping, dataset->mapped_bytes, &format, sections, error));
+    STO_TRY(sto_container_open_together(link, dataset->mapping, dataset->mapped_bytes, &format, sections, error));
     for (int i = 0; i < SECTIONS; i++) {
         if (sections[i].failed) return damaged(error);
         if (i >= ARRAYS || sections[i].left == 0) continue;
@@ -293,14 +294,19 @@ static sto_status open_cache(const char *path, const sto_model *model, sto_datas
     return open_summary(sections, model, dataset, error);
 }
 
-sto_status sto_cache_open(const char *path, const sto_model *model, sto_dataset **dataset, sto_error *error) {
+static sto_status open_cache(const char *path, const sto_model *model, sto_link *link, sto_dataset **dataset,
+                             sto_error *error) {
     *dataset = calloc(1, sizeof **dataset);
     if (!*dataset) return STO_OUT_OF_MEMORY(error);
     sto_error cause;
-    if (open_cache(path, model, *dataset, &cause) == STO_OK) return STO_OK;
+    if (open_mapped(path, model, link, *dataset, &cause) == STO_OK) return STO_OK;
     sto_dataset_free(*dataset);
     *dataset = NULL;
     return sto_fail_in(path, 0, &cause, error);
+}
+
+sto_status sto_cache_open(const char *path, const sto_model *model, sto_dataset **dataset, sto_error *error) {
+    return open_cache(path, model, NULL, dataset, error);
 }
 
 /* ---- Shards ---- */
@@ -330,7 +336,7 @@ sto_status sto_cache_open_shard(const char *path, const sto_settings *settings, 
     if (!settings || !settings->team) return STO_FAIL(error, STO_ERROR_SETTING, "opening a shard needs a team");
     sto_link storage, *link;
     sto_status status = sto_link_open(settings->team, &storage, &link, error);
-    if (status == STO_OK) status = sto_cache_open(path, model, dataset, error);
+    if (status == STO_OK) status = open_cache(path, model, link, dataset, error);
     status = sto_link_close(link, status, error);
     if (status == STO_OK) {
         keep_share(*dataset, settings->team);

@@ -3,9 +3,13 @@
 #define STO_IO_STORE_CHECKSUM_H
 
 #include "base/cpu.h"
+#include "base/link.h"
 
 /* XXH64. */
 uint64_t sto_checksum(const void *bytes, size_t size, uint64_t seed);
+
+/* The same, from workers that all have the bytes mapped. Each reads only its share, and hands on what it has found. */
+uint64_t sto_checksum_together(sto_link *link, const void *bytes, size_t size, uint64_t seed);
 
 enum { STO_LEAST_LONG_INPUT = 241 };
 

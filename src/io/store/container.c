@@ -26,10 +26,11 @@ typedef struct section_head {
 static const char MAGIC[TAG] = {'S', 'T', 'O', 'C', 'H', 'O', 'P', 'T'};
 
 /* The tag and the version seed the checksum, so that damage to them is seen too. */
-static uint64_t checksum_of(const void *file, const section_head *head, const void *contents) {
+static uint64_t checksum_of(const void *file, const section_head *head, const void *contents, sto_link *link) {
     const int64_t version = ((const file_head *)file)->version;
     const uint64_t seed = sto_checksum(head->tag, TAG, (uint64_t)version - 1);
-    if (version == 1 || head->size < STO_LEAST_LONG_INPUT) return sto_checksum(contents, (size_t)head->size, seed);
+    if (version == 1 || head->size < STO_LEAST_LONG_INPUT)
+        return sto_checksum_together(link, contents, (size_t)head->size, seed);
     return STO_PICK_ISA(sto_checksum_kernels)->hash_long(contents, (size_t)head->size) ^ seed;
 }
 
@@ -52,7 +53,7 @@ void sto_section_end(sto_packer *file, size_t begun) {
     if (file->failed) return;
     section_head *head = (section_head *)(file->bytes + begun);
     head->size = (int64_t)(file->size - begun - sizeof *head);
-    head->checksum = checksum_of(file->bytes, head, head + 1);
+    head->checksum = checksum_of(file->bytes, head, head + 1, NULL);
 }
 
 void sto_section_announce(sto_packer *file, const char *tag, const void *contents, size_t size) {
@@ -60,7 +61,7 @@ void sto_section_announce(sto_packer *file, const char *tag, const void *content
     if (file->failed) return;
     section_head *head = (section_head *)(file->bytes + begun);
     head->size = (int64_t)size;
-    head->checksum = checksum_of(file->bytes, head, contents);
+    head->checksum = checksum_of(file->bytes, head, contents, NULL);
 }
 
 void sto_container_end_at(sto_packer *file, size_t size) {
@@ -121,11 +122,11 @@ static sto_status check_head(const file_head *head, size_t size, const sto_file_
                     size < head->size ? "cut short" : "damaged", size, (unsigned long long)head->size);
 }
 
-static sto_status open_section(const void *start, sto_unpacker *file, const sto_file_format *format,
+static sto_status open_section(sto_link *link, const void *start, sto_unpacker *file, const sto_file_format *format,
                                sto_unpacker *sections, sto_error *error) {
     const section_head *head = sto_unpack(file, 1, sizeof *head);
     const void *contents = head ? sto_unpack(file, head->size, 1) : NULL;
-    if (!contents || checksum_of(start, head, contents) != head->checksum) {
+    if (!contents || checksum_of(start, head, contents, link) != head->checksum) {
         return STO_FAIL(error, STO_ERROR_FILE, "the %s is damaged: a checksum does not match", format->kind);
     }
     for (int i = 0; format->tags[i]; i++) {
@@ -140,9 +141,14 @@ static sto_status open_section(const void *start, sto_unpacker *file, const sto_
 
 sto_status sto_container_open(const void *bytes, size_t size, const sto_file_format *format, sto_unpacker *sections,
                               sto_error *error) {
+    return sto_container_open_together(NULL, bytes, size, format, sections, error);
+}
+
+sto_status sto_container_open_together(sto_link *link, const void *bytes, size_t size, const sto_file_format *format,
+                                       sto_unpacker *sections, sto_error *error) {
     STO_TRY(check_head(bytes, size, format, error));
     for (int i = 0; format->tags[i]; i++) sections[i] = (sto_unpacker){.failed = true};
     sto_unpacker file = {(const unsigned char *)bytes + sizeof(file_head), size - sizeof(file_head), false};
-    while (file.left > 0) STO_TRY(open_section(bytes, &file, format, sections, error));
+    while (file.left > 0) STO_TRY(open_section(link, bytes, &file, format, sections, error));
     return STO_OK;
 }

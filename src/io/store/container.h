@@ -2,6 +2,7 @@
 #ifndef STO_IO_STORE_CONTAINER_H
 #define STO_IO_STORE_CONTAINER_H
 
+#include "base/link.h"
 #include "io/store/bytes.h"
 
 /* Tags have at most 8 characters. A reader passes over a section that it does not know if the tag starts
@@ -32,5 +33,9 @@ sto_status sto_container_read(const char *path, const sto_file_format *format, s
  * back as failed. `bytes` is aligned to 8. */
 sto_status sto_container_open(const void *bytes, size_t size, const sto_file_format *format, sto_unpacker *sections,
                               sto_error *error);
+
+/* The same for the workers of a team, who share the work of the checksums. */
+sto_status sto_container_open_together(sto_link *link, const void *bytes, size_t size, const sto_file_format *format,
+                                       sto_unpacker *sections, sto_error *error);
 
 #endif
