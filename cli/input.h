@@ -4,6 +4,8 @@
 
 #include "command.h"
 
+bool is_standard_input(const char *path);
+
 /* Fails at once if a file cannot be read. Each is opened when its turn comes, so there may be thousands. */
 sto_source *open_sources(const char *const *paths, int count, const char *encoding);
 void close_sources(sto_source *sources, int count);
@@ -12,14 +14,5 @@ void close_sources(sto_source *sources, int count);
 void allow_stop_reading(void);
 void stop_reading(void);
 bool reading_stopped(void);
-
-/* Fails unless a model can be saved at given->output without overwriting the data. */
-void check_output(const arguments *given);
-
-/* The same for another option's file, which must also be none of `others`. Those may be NULL. */
-void check_extra_output(const char *option, const char *path, const arguments *given, const char *const *others,
-                        size_t count);
-
-bool is_same_file(const char *one, const char *other);
 
 #endif

@@ -57,13 +57,16 @@ static bool on_progress(const sto_progress *progress, void *user) {
     return interrupted != 0;
 }
 
-void watch_fits(sto_settings *settings, watcher *watching) {
-    watching->drawn = -INFINITY;
-    sto_settings_set_progress(settings, on_progress, watching);
-    if (interrupted) return;
-    const struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
+void catch_stop_signals(void (*handler)(int)) {
+    const struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESETHAND | SA_RESTART};
     struct sigaction inherited;
     sigaction(SIGINT, NULL, &inherited);
     if (inherited.sa_handler != SIG_IGN) sigaction(SIGINT, &action, NULL); /* a shell has background jobs ignore it */
     sigaction(SIGTERM, &action, NULL);
+}
+
+void watch_fits(sto_settings *settings, watcher *watching) {
+    watching->drawn = -INFINITY;
+    sto_settings_set_progress(settings, on_progress, watching);
+    if (!interrupted) catch_stop_signals(on_interrupt);
 }

@@ -14,7 +14,10 @@ typedef struct watcher {
     double drawn;                           /* when the line was last drawn */
 } watcher;
 
-/* From now on the first Ctrl-C or SIGTERM cancels a fit with these settings, and the second ends the process. */
+/* The first Ctrl-C or SIGTERM calls `handler`, and the second ends the process. */
+void catch_stop_signals(void (*handler)(int));
+
+/* From now on the first Ctrl-C or SIGTERM cancels a fit with these settings. */
 void watch_fits(sto_settings *settings, watcher *watching);
 
 /* Ends the process as that signal would have, if one came. */

@@ -4,12 +4,12 @@
 #include <sys/stat.h>
 
 #include "dataset.h"
-#include "input.h"
 #include "memory.h"
 #include "message.h"
 #include "named_values.h"
 #include "names.h"
 #include "options.h"
+#include "output.h"
 #include "progress.h"
 #include "summary.h"
 #include "team.h"

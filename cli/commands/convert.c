@@ -3,6 +3,7 @@
 #include "dataset.h"
 #include "input.h"
 #include "message.h"
+#include "output.h"
 #include "report.h"
 
 static void report_cache(const arguments *given) {

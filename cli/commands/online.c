@@ -11,7 +11,9 @@
 #include "online/pupil.h"
 #include "online/worker.h"
 #include "options.h"
+#include "output.h"
 #include "plot/views.h"
+#include "progress.h"
 #include "summary.h"
 #include "text.h"
 #include "training.h"
@@ -36,12 +38,10 @@ static void on_signal(int signal_number) {
     stop_reading();
 }
 
-/* The first signal stops at a whole row, and the second at once. A shell has background jobs ignore SIGINT. */
+/* The first signal stops at a whole row, and the second at once. */
 static void catch_signals(void) {
     allow_stop_reading();
-    const struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESETHAND | SA_RESTART};
-    if (signal(SIGINT, SIG_IGN) != SIG_IGN) sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
+    catch_stop_signals(on_signal);
     signal(SIGPIPE, SIG_IGN);
 }
 

@@ -1,23 +1,8 @@
 #include "plot/files.h"
 
-#include <errno.h>
-#include <string.h>
-
-#include "input.h"
-#include "message.h"
+#include "output.h"
 #include "plot/gnuplot.h"
 #include "text.h"
-
-FILE *create_file(const char *path) {
-    FILE *file = fopen(path, "wb");
-    if (!file) fail(EXIT_FAILURE, "cannot write %s: %s", path, strerror(errno));
-    return file;
-}
-
-void finish_file(FILE *file, const char *path) {
-    const bool failed = ferror(file);
-    if (fclose(file) != 0 || failed) fail(EXIT_FAILURE, "cannot write %s: %s", path, strerror(errno));
-}
 
 static void put_row(json_t *row, bool header, FILE *file) {
     const char *key, *separator = "";

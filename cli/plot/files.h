@@ -11,8 +11,4 @@ void check_plot_options(const arguments *given);
 /* CSV with a header, unless `path` is NULL. A null is an empty cell. */
 void write_trace(const char *path, json_t *rows);
 
-/* Both fail with the cause. The second closes the file. */
-FILE *create_file(const char *path);
-void finish_file(FILE *file, const char *path);
-
 #endif

@@ -1,6 +1,7 @@
 #include "plot/gnuplot.h"
 
 #include <errno.h>
+#include <jansson.h>
 #include <spawn.h>
 #include <string.h>
 #include <strings.h>
@@ -8,7 +9,7 @@
 #include <unistd.h>
 
 #include "message.h"
-#include "plot/files.h"
+#include "output.h"
 
 #define WORD_JOINER "\xe2\x81\xa0" /* draws as nothing */
 

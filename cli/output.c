@@ -1,0 +1,84 @@
+#include "output.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "input.h"
+#include "message.h"
+
+static void refuse_if_same(const char *option, const char *output, const struct stat *target, const char *path) {
+    struct stat source;
+    if ((is_standard_input(path) ? fstat(STDIN_FILENO, &source) : stat(path, &source)) != 0) return;
+    if (source.st_dev != target->st_dev || source.st_ino != target->st_ino) return;
+    fail(EXIT_USAGE, "%s %s would overwrite the data that is being read", option, output);
+}
+
+/* A file is replaced by renaming another, so its folder must be writable too. Returns 0 or an errno value. */
+static int why_unwritable(const char *path) {
+    struct stat target;
+    const bool exists = stat(path, &target) == 0;
+    if (exists ? access(path, W_OK) != 0 : errno != ENOENT) return errno;
+    if (exists && !S_ISREG(target.st_mode)) return S_ISDIR(target.st_mode) ? EISDIR : 0;
+    if (!*path || path[strlen(path) - 1] == '/') return ENOENT;
+    char *resolved = exists ? realpath(path, NULL) : strdup(path);
+    const int failure = resolved && access(dirname(resolved), W_OK | X_OK) == 0 ? 0 : errno;
+    free(resolved);
+    return failure;
+}
+
+static void check_path(const char *option, const char *output, const arguments *given) {
+    if (is_standard_input(output)) fail(EXIT_USAGE, "%s needs the name of a file, not -", option);
+    struct stat target;
+    if (stat(output, &target) == 0 && S_ISREG(target.st_mode)) {
+        for (int i = 0; i < given->data_count; i++) refuse_if_same(option, output, &target, given->data[i]);
+        if (given->valid) refuse_if_same(option, output, &target, given->valid);
+    }
+    const int failure = why_unwritable(output);
+    if (failure) fail(EXIT_FAILURE, "cannot write %s: %s", output, strerror(failure));
+}
+
+void check_output(const arguments *given) { check_path("-o", given->output, given); }
+
+/* Returns the name within the folder, or NULL if there is no such folder. */
+static const char *find_folder(const char *path, struct stat *folder) {
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    char *dot = formatted("%.*s.", (int)(name - path), path);
+    const bool found = stat(dot, folder) == 0;
+    free(dot);
+    return found ? name : NULL;
+}
+
+static bool is_same_place(const char *one, const char *other) {
+    struct stat a, b;
+    const char *first = find_folder(one, &a), *second = find_folder(other, &b);
+    return first && second && strcmp(first, second) == 0 && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+bool is_same_file(const char *one, const char *other) {
+    struct stat a, b;
+    if (stat(one, &a) != 0 || stat(other, &b) != 0) return is_same_place(one, other);
+    return S_ISREG(a.st_mode) && a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+void check_extra_output(const char *option, const char *path, const arguments *given, const char *const *others,
+                        size_t count) {
+    check_path(option, path, given);
+    for (size_t i = 0; i < count; i++) {
+        if (others[i] && is_same_file(path, others[i]))
+            fail(EXIT_USAGE, "%s %s would overwrite another of this command's files", option, path);
+    }
+}
+
+FILE *create_file(const char *path) {
+    FILE *file = fopen(path, "wb");
+    if (!file) fail(EXIT_FAILURE, "cannot write %s: %s", path, strerror(errno));
+    return file;
+}
+
+void finish_file(FILE *file, const char *path) {
+    const bool failed = ferror(file);
+    if (fclose(file) != 0 || failed) fail(EXIT_FAILURE, "cannot write %s: %s", path, strerror(errno));
+}
