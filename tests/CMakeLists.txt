@@ -39,3 +39,7 @@ foreach(name threads huge_matrix)
   add_executable(${name} EXCLUDE_FROM_ALL stress/${name}.c)
   target_link_libraries(${name} PRIVATE jobs)
 endforeach()
+
+# tests/install builds this against the installed tree. It is here so that clang-tidy knows its flags.
+add_library(installed_user OBJECT EXCLUDE_FROM_ALL install/user/fit.c)
+target_link_libraries(installed_user PRIVATE stochopt_static)
