@@ -58,7 +58,7 @@ static bool can_ascend(const sto_problem *problem) {
 /* Dual ascent takes a dozen passes on sparse data, at any number of features, and more on dense. Newton's method takes
  * fewer and is unmoved by scale or correlation, but must factor a matrix. */
 static bool suits_dual_ascent(const sto_problem *problem) {
-    if (problem->link || sto_is_small(problem) || !can_ascend(problem)) return false;
+    if (sto_is_small(problem) || !can_ascend(problem)) return false;
     const double used = (double)problem->used_columns, outputs = (double)problem->outputs;
     if (is_mostly_full(problem, used)) {
         return problem->penalties.l1 == 0 && isinf(problem->raw_above) && sto_epochs_worth_trying(problem) > 20;

@@ -60,6 +60,7 @@ static bool refit_boldness(sto_sdca *self, int64_t epoch, sto_sdca_tally found) 
     const double before = self->tuning.boldness;
     if (epoch > 2 && lag > 3 && before < 8) self->tuning.boldness *= sto_min(pow(lag, 0.25), 2);
     if (sto_loss_has_kink(&self->problem->loss) && lag < 0.015 && before > 0.2) self->tuning.boldness /= 1.4;
+    if (self->exchange && sto_exchange_lost_ground(self->exchange)) self->tuning.boldness = before / 2;
     return self->tuning.boldness != before;
 }
 

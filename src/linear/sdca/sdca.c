@@ -68,6 +68,7 @@ static tally take_stock(sdca *self) {
         sto_sdca_add_tally(&total, self->workers[t].tally);
         self->workers[t].tally = (tally){0};
     }
+    if (self->exchange) sto_exchange_tally(self->exchange, &total);
     total.loss /= total.probed;
     total.rows_mismatch /= total.probed;
 
@@ -103,7 +104,8 @@ static void take_certified(sdca *self) {
 }
 
 static void screen(sdca *self) {
-    if (self->preconditioned) sto_screen_choose(&self->screen, self->problem, self->weights, self->free);
+    if (self->preconditioned && !self->exchange)
+        sto_screen_choose(&self->screen, self->problem, self->weights, self->free);
 }
 
 static void begin(sdca *self) {
@@ -161,7 +163,9 @@ static sto_status run_epoch(sto_solver *solver, int64_t epoch, sto_offer *offer,
     self->certified = (sto_dual_point){0};
     self->epochs++;
     for (self->round = 0; self->round < self->rounds && !sto_watch_cancelled(self->problem->watch); self->round++) {
+        if (self->exchange) sto_exchange_begin_round(self->exchange, epoch);
         sto_pool_run(self->problem->pool, self->threads, sweep_part, self);
+        if (self->exchange) sto_exchange_end_round(self->exchange);
         sto_pool_run(self->problem->pool, self->threads, merge_part, self);
     }
     const tally found = take_stock(self);
@@ -244,6 +248,7 @@ static sto_status make(const sto_solver_setup *setup, bool preconditioned, sto_s
     if (self->holds) plan_threads(self);
     self->crowd = self->own_crowd = self->threads;
     self->least_counted = sto_max(1, self->threads / 2.0);
+    if (problem->link) self->exchange = sto_exchange_new(self, arena);
     for (int t = 0; t < self->threads; t++) {
         worker *own = &self->workers[t];
         own->route = sto_route_new(problem, arena);

@@ -1,0 +1,105 @@
+/* What a team adds to a fit. test_random_problems_isa.c checks its answers on many more problems. */
+#include "support/reference.h"
+#include "support/team.h"
+
+static const double EVEN[] = {1, 1, 1, 1}, UNEVEN[] = {0, 20, 1, 5};
+
+static sample wide_problem(loss_kind loss, int64_t outputs) {
+    return sample_of(
+        (recipe){.seed = 1, .loss = loss, .rows = 4000, .columns = 2000, .outputs = outputs, .per_row = 20});
+}
+
+static const sto_model_info *fit_by_label(const sample *problem, const double *sizes, const sto_model *start) {
+    shard *shards = shards_of(problem, CSR, "", BY_LABEL, sizes, 4);
+    for (int rank = 0; rank < 4; rank++) sto_settings_set_start(shards[rank].settings, start);
+    fit_shards(shards, 4);
+    for (int rank = 0; rank < 4; rank++) {
+        require(shards[rank].status == STO_OK, "%s", shards[rank].error.message);
+        assert_same_bits(shards[rank].model, shards->model);
+    }
+    return sto_model_describe(shards->model);
+}
+
+static void assert_ascends(const sample *problem, const double *sizes, const sto_model *start) {
+    const double best = sto_model_describe(fit(problem, CSR, "tol=1e-8"))->objective;
+    const sto_model_info *info = fit_by_label(problem, sizes, start);
+    assert_int_equal(info->stop, STO_STOP_CONVERGED);
+    assert_string_equal(info->engine, "sdca");
+    assert_near(plain_objective(problem, info->coef, info->intercept), best, 1e-4 * best);
+    assert_in_range(info->epochs, 1, 60);
+}
+
+/* Without the allowances these stall, and Newton's method takes over. */
+TEST(dual_ascent_converges_when_each_worker_sees_one_class) {
+    sample problem = wide_problem(LOGISTIC, 1);
+    problem.l2 = 2e-3;
+    assert_ascends(&problem, EVEN, NULL);
+    assert_ascends(&problem, UNEVEN, NULL);
+    assert_ascends(&problem, EVEN, fit(&problem, CSR, "epochs=2"));
+    problem = wide_problem(LOGISTIC, 4);
+    problem.l2 = 2e-3;
+    assert_ascends(&problem, EVEN, NULL);
+}
+
+TEST(workers_may_differ_in_their_threads_and_layouts) {
+    const sample problem = sample_of((recipe){.seed = 2, .rows = 30000, .columns = 3000, .per_row = 40});
+    shard *shards = shards_of(&problem, CSR, "", AS_GIVEN, EVEN, 2);
+    shards[1] = shards_of(&problem, WIDE_INDICES | UNTIDY, "threads=2", AS_GIVEN, EVEN, 2)[1];
+    fit_shards(shards, 2);
+    assert_int_equal(shards->status, STO_OK);
+    assert_same_bits(shards[1].model, shards->model);
+    const sto_model_info *info = sto_model_describe(shards->model);
+    const double best = sto_model_describe(fit(&problem, CSR, "tol=1e-6"))->objective;
+    assert_near(plain_objective(&problem, info->coef, info->intercept), best, 1e-4 * best);
+}
+
+static bool cancel_after_two(const sto_progress *progress, __attribute__((unused)) void *user) {
+    return progress->epoch >= 2;
+}
+
+TEST(one_worker_cancels_for_all) {
+    const sample problem = wide_problem(LOGISTIC, 1);
+    shard *shards = shards_of(&problem, CSR, "", BY_LABEL, UNEVEN, 4);
+    sto_settings_set_progress(shards[2].settings, cancel_after_two, NULL);
+    fit_shards(shards, 4);
+    for (int rank = 0; rank < 4; rank++) {
+        assert_int_equal(shards[rank].status, STO_OK);
+        const sto_model_info *info = sto_model_describe(shards[rank].model);
+        assert_int_equal(info->stop, STO_STOP_CANCELLED);
+        assert_int_equal(info->epochs, 2);
+        assert_same_bits(shards[rank].model, shards->model);
+    }
+}
+
+static void assert_all_fail(shard *shards, sto_status status, const char *own_message, const char *others_message) {
+    fit_shards(shards, 4);
+    for (int rank = 0; rank < 4; rank++) {
+        assert_int_equal(shards[rank].status, status);
+        assert_null(shards[rank].model);
+        assert_string_equal(shards[rank].error.message, rank == 2 ? own_message : others_message);
+    }
+}
+
+TEST(one_worker_fails_for_all) {
+    const sample problem = sample_of((recipe){.seed = 3, .rows = 200, .columns = 5});
+    shard *shards = shards_of(&problem, DENSE, "", BY_LABEL, UNEVEN, 4);
+    ((double *)shards[2].data.x.values)[6] = NAN;
+    assert_all_fail(shards, STO_ERROR_DATA, "row 1: column 1 is NaN", "worker 2: row 1: column 1 is NaN");
+    assert_int_equal(shards[2].error.row, 1);
+    assert_int_equal(shards[0].error.row, -1);
+
+    shards = shards_of(&problem, DENSE, "", BY_LABEL, UNEVEN, 4);
+    shards[2].settings = settings_for(&problem, "tol=0.5");
+    const char *message = "workers 0 and 2 differ in their settings or starting model";
+    assert_all_fail(shards, STO_ERROR_DATA, message, message);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        SAMPLE_TEST(dual_ascent_converges_when_each_worker_sees_one_class),
+        SAMPLE_TEST(workers_may_differ_in_their_threads_and_layouts),
+        SAMPLE_TEST(one_worker_cancels_for_all),
+        SAMPLE_TEST(one_worker_fails_for_all),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
