@@ -2,6 +2,7 @@
 #
 #   make               the libraries and the command, in build/release
 #   make demo          train on demo/penguins.csv
+#   make mpi           the same with stochopt-mpi, in build/mpi; MPI=openmpi chooses Open MPI over MPICH
 #   make test          lint, then the C tests under ASan and UBSan, then those of the command, Python and the manual
 #   make install       put the command, libraries, header and man pages under PREFIX, by default /usr/local
 #   make deb           the same as a Debian package, in dist/
@@ -25,6 +26,11 @@ ARM_LIBRARIES := libopenblas-pthread-dev libopenblas0-pthread libgfortran5 libcm
                  libzstd-dev libzstd1
 
 PREFIX := /usr/local
+# MPICH starts a job in a quarter of the time that Open MPI takes.
+MPI := mpich
+MPI_PACKAGES_mpich := libmpich-dev mpich
+MPI_PACKAGES_openmpi := libopenmpi-dev openmpi-bin
+WITH_MPI := -DSTOCHOPT_MPI=ON -DMPI_EXECUTABLE_SUFFIX=.$(MPI)
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 VENV := build/venv
 C_FILES = $(shell find $(wildcard bench cli examples include python src tests) -name '*.[ch]')
@@ -41,7 +47,7 @@ export PYTHONDONTWRITEBYTECODE := 1
 
 .PHONY: all demo install deb dist test test-clang test-arm test-torch lint bench pictures clean
 .PHONY: checked-tree binding-tree package build-packages test-packages dist-packages bench-packages
-.PHONY: test-threads test-huge fuzz
+.PHONY: mpi mpi-packages test-threads test-huge fuzz
 .NOTPARALLEL:
 
 all: build-packages
@@ -50,6 +56,10 @@ all: build-packages
 
 demo: all
 	build/release/stochopt train demo/penguins.csv --label species --holdout 0.2 -o build/penguins.model
+
+mpi: build-packages mpi-packages
+	cmake -S . -B build/mpi -G Ninja --log-level=WARNING $(WITH_MPI)
+	cmake --build build/mpi
 
 install: all
 	cmake --install build/release --prefix $(PREFIX)
@@ -127,8 +137,8 @@ lint: checked-tree binding-tree $(VENV)/test.installed
 	@echo $(filter python/%.c,$(C_FILES)) | $(TIDY) build/binding
 
 bench: export STOCHOPT_BUILD := $(CURDIR)/build/bench
-bench: build-packages bench-packages $(VENV)/bench.installed $(VENV)/torch.installed build/liblinear-multicore package
-	cmake -S . -B build/bench -G Ninja --log-level=WARNING -DSTOCHOPT_BENCH=ON
+bench: build-packages bench-packages mpi-packages $(VENV)/bench.installed $(VENV)/torch.installed build/liblinear-multicore package
+	cmake -S . -B build/bench -G Ninja --log-level=WARNING -DSTOCHOPT_BENCH=ON $(WITH_MPI)
 	cmake --build build/bench
 	@failed=; for script in $(BENCHMARKS); do \
 	    echo "== $$script"; $(VENV)/bin/python $$script || failed="$$failed $$script"; \
@@ -141,8 +151,8 @@ pictures: all
 clean:
 	rm -rf build
 
-checked-tree: build-packages test-packages
-	cmake -S . -B build/checked $(SANITIZED) -DSTOCHOPT_BENCH=ON \
+checked-tree: build-packages test-packages mpi-packages
+	cmake -S . -B build/checked $(SANITIZED) -DSTOCHOPT_BENCH=ON $(WITH_MPI) \
 	    -DSTOCHOPT_WERROR=ON -DSTOCHOPT_SANITIZE=address,undefined
 
 binding-tree: build-packages test-packages
@@ -165,6 +175,8 @@ build/liblinear-multicore: | $(VENV)/bin/pip
 
 build-packages:
 	@scripts/install-packages $(BUILD_PACKAGES)
+mpi-packages:
+	@scripts/install-packages $(MPI_PACKAGES_$(MPI))
 test-packages:
 	@scripts/install-packages $(TEST_PACKAGES)
 dist-packages:
