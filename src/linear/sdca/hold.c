@@ -46,7 +46,9 @@ void sto_sdca_restep(sto_sdca *self) {
 
 void sto_sdca_tune(sto_sdca *self) {
     const double unheld = self->problem->penalties.l2 > 0 ? self->tuning.curvature * mean_reach(self->problem, 0) : 3;
-    const double crowding = sqrt(sto_max(self->crowd / 2, 1));
+    /* Workers keep their rows, unlike threads, and even out their parts of a common feature sooner under a firm hold.
+     */
+    const double crowding = sqrt(sto_max(self->crowd / 2, 1)) * (self->exchange ? 2 : 1);
 
     self->tuning.boldness = sto_clamp(0.42 * sqrt(unheld), 0.6, 2) / (self->chase * crowding);
     sto_sdca_restep(self);
