@@ -1,4 +1,5 @@
 #include "io/formats/encoder.h"
+#include "base/numeric.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -36,8 +37,7 @@ void sto_encoder_free(sto_encoder *encoder) {
 /* ---- Rows ---- */
 
 /* Shell's sort needs no memory, and is an insertion sort on the short, nearly sorted rows that are usual. */
-static inline __attribute__((always_inline)) void shell_sort(int32_t *indices, char *values, size_t width,
-                                                             int64_t count) {
+STO_INLINE void shell_sort(int32_t *indices, char *values, size_t width, int64_t count) {
     int64_t gap = 1;
     while (gap < count / 16) gap = 3 * gap + 1;
     for (; gap > 0; gap /= 3) {
@@ -182,14 +182,10 @@ static sto_status refuse_unseen_label(sto_encoder *encoder, sto_text text) {
     return STO_BAD_ROW(encoder, "the model has never seen the label '%.*s'", STO_QUOTE(text));
 }
 
-static int compare_numbers(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 sto_status sto_set_number_label(sto_encoder *encoder, int64_t target, sto_text text, double value) {
     const sto_model_info *model = encoder->plan->model;
     if (model && model->classes &&
-        !bsearch(&value, model->class_values, (size_t)model->classes, sizeof value, compare_numbers)) {
+        !bsearch(&value, model->class_values, (size_t)model->classes, sizeof value, sto_compare_doubles)) {
         return refuse_unseen_label(encoder, text);
     }
     encoder->y[target] = value + 0.0; /* makes -0 the same label as 0 */
