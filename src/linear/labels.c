@@ -21,7 +21,8 @@ static sto_status check_label(double y, int64_t row, sto_loss_id loss, sto_error
 
 sto_status sto_check_each_label(const sto_data *data, const sto_rows *rows, sto_loss_id loss, sto_error *error) {
     const int64_t targets = sto_target_count(data);
-    if (!data->y && data->x.rows > 0) return STO_FAIL(error, STO_ERROR_DATA, "there are no labels");
+    if (!data->y && (rows->count > 0 || data->x.rows > 0))
+        return STO_FAIL(error, STO_ERROR_DATA, "there are no labels");
     if (targets < 1 || (targets > 1 && sto_loss_classifies(loss))) {
         return STO_FAIL(error, STO_ERROR_DATA, "the %s loss cannot take %lld labels in a row",
                         sto_choice_name("loss", (int)loss), (long long)targets);
