@@ -6,7 +6,7 @@ static const double EVEN[] = {1, 1, 1, 1}, UNEVEN[] = {0, 20, 1, 5};
 
 static sample wide_problem(loss_kind loss, int64_t outputs) {
     return sample_of(
-        (recipe){.seed = 1, .loss = loss, .rows = 4000, .columns = 2000, .outputs = outputs, .per_row = 20});
+        (recipe){.seed = 1, .loss = loss, .rows = 12000, .columns = 2000, .outputs = outputs, .per_row = 20});
 }
 
 static const sto_model_info *fit_by_label(const sample *problem, const double *sizes, const sto_model *start) {
@@ -26,18 +26,18 @@ static void assert_ascends(const sample *problem, const double *sizes, const sto
     assert_int_equal(info->stop, STO_STOP_CONVERGED);
     assert_string_equal(info->engine, "sdca");
     assert_near(plain_objective(problem, info->coef, info->intercept), best, 1e-4 * best);
-    assert_in_range(info->epochs, 1, 60);
+    assert_in_range(info->epochs, 1, 20);
 }
 
-/* Without the allowances these stall, and Newton's method takes over. */
+/* Without the allowances, the softmax fit takes over twice the epochs. */
 TEST(dual_ascent_converges_when_each_worker_sees_one_class) {
     sample problem = wide_problem(LOGISTIC, 1);
-    problem.l2 = 2e-3;
+    problem.l2 = 1e-3;
     assert_ascends(&problem, EVEN, NULL);
     assert_ascends(&problem, UNEVEN, NULL);
     assert_ascends(&problem, EVEN, fit(&problem, CSR, "epochs=2"));
     problem = wide_problem(LOGISTIC, 4);
-    problem.l2 = 2e-3;
+    problem.l2 = 1e-3;
     assert_ascends(&problem, EVEN, NULL);
 }
 
@@ -51,6 +51,38 @@ TEST(workers_may_differ_in_their_threads_and_layouts) {
     const sto_model_info *info = sto_model_describe(shards->model);
     const double best = sto_model_describe(fit(&problem, CSR, "tol=1e-6"))->objective;
     assert_near(plain_objective(&problem, info->coef, info->intercept), best, 1e-4 * best);
+}
+
+enum { PATH_LENGTH = 4 };
+static const sto_penalty PATH[PATH_LENGTH] = {{0, 4e-3}, {0, 3e-3}, {0, 2e-3}, {0, 1e-3}};
+
+typedef struct path_job {
+    shard *shards;
+    sto_model *models[4][PATH_LENGTH];
+} path_job;
+
+static void follow_path(const sto_team *team, void *context) {
+    path_job *job = context;
+    shard *own = &job->shards[team->rank];
+    sto_settings_set_team(own->settings, team);
+    own->status = sto_fit_path(&own->data, own->settings, PATH, PATH_LENGTH, job->models[team->rank], &own->error);
+}
+
+TEST(a_path_is_followed_together) {
+    sample problem = wide_problem(LOGISTIC, 1);
+    path_job job = {.shards = shards_of(&problem, CSR, "", BY_LABEL, UNEVEN, 4)};
+    run_team(4, follow_path, &job);
+    for (int p = 0; p < PATH_LENGTH; p++) {
+        for (int rank = 0; rank < 4; rank++) {
+            require(job.shards[rank].status == STO_OK, "%s", job.shards[rank].error.message);
+            assert_same_bits(keep_model(job.models[rank][p]), job.models[0][p]);
+        }
+        problem.l1 = PATH[p].l1;
+        const sto_model_info *info = sto_model_describe(job.models[0][p]);
+        const double best = sto_model_describe(fit(&problem, CSR, "tol=1e-6"))->objective;
+        assert_int_equal(info->stop, STO_STOP_CONVERGED);
+        assert_near(plain_objective(&problem, info->coef, info->intercept), best, 1e-4 * best);
+    }
 }
 
 static bool cancel_after_two(const sto_progress *progress, __attribute__((unused)) void *user) {
@@ -98,6 +130,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         SAMPLE_TEST(dual_ascent_converges_when_each_worker_sees_one_class),
         SAMPLE_TEST(workers_may_differ_in_their_threads_and_layouts),
+        SAMPLE_TEST(a_path_is_followed_together),
         SAMPLE_TEST(one_worker_cancels_for_all),
         SAMPLE_TEST(one_worker_fails_for_all),
     };
