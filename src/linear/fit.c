@@ -55,8 +55,10 @@ static void keep_starts(fitting *job, sto_keeper *keeper) {
 static void keep_finished(fitting *job, sto_keeper *keeper) {
     sto_model *model = job->models[0];
     sto_model_info *info = &model->info;
-    job->first_part = job->records->parts_done = sto_keep_count(keeper, job->first_part, job->training.parts - 1);
-    if (job->first_part == 0) return;
+    const int64_t finished = sto_keep_count(keeper, job->first_part, job->training.parts - 1);
+    if (keeper->loading)
+        job->first_part = job->records->parts_done = finished; /* other threads read it during a save */
+    if (finished == 0) return;
     info->stop = (sto_stop)sto_keep_count(keeper, info->stop, STO_STOP_NO_FINITE_OPTIMUM);
     STO_KEEP(keeper, info->objective);
     STO_KEEP(keeper, info->epochs);
