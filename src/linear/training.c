@@ -125,6 +125,15 @@ static sto_status plan_outputs(sto_training *training, const sto_settings *setti
     return STO_OK;
 }
 
+/* A system lends more memory than it has, and ends the process that uses it. One stray index could ask for that. */
+static sto_status check_room(const sto_training *training, sto_error *error) {
+    const int64_t features = training->problem.features;
+    const double least = (double)features * (sizeof(sto_column) + sizeof(double) * (double)training->outputs);
+    if (least <= sto_physical_memory()) return STO_OK;
+    return STO_FAIL(error, STO_ERROR_LIMIT, "%lld features would take over %.0f GB, more than this machine's memory",
+                    (long long)features, floor(least / 1e9));
+}
+
 static sto_status gather_offsets(sto_training *training, sto_error *error) {
     training->problem.offsets = training->data->offsets;
     if (!training->data->offsets || !training->used.subset) return STO_OK;
@@ -180,6 +189,7 @@ sto_status sto_training_open_fit(sto_training *training, const sto_data *data, c
     STO_TRY(check_penalties(&problem->penalties, error));
     if (isnan(settings->l2)) problem->penalties.l2 = settings->l1 > 0 ? 0 : 1 / problem->total_weight;
     STO_TRY(plan_outputs(training, settings, error));
+    STO_TRY(check_room(training, error));
     STO_TRY(gather_offsets(training, error));
     STO_TRY(sto_pool_new(settings->threads, &problem->pool, error));
     sto_pool_set_watch(problem->pool, &training->watch);

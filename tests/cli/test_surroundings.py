@@ -112,3 +112,12 @@ def test_a_huge_index_gives_a_small_model(stochopt, capped, classes, index):
     for data in ("data", "cache"):
         assert stochopt.train(data, "--threads", 1, **capped)["features"] == classes + 1
         assert stochopt.json("eval", "model", data, **capped)["accuracy"] == 1
+
+
+@pytest.mark.parametrize("words", [("--first-index", "1"), ("--init", "model")])
+def test_a_huge_index_that_must_keep_its_place_is_refused(stochopt, capped, words):
+    write_classes("small", 100, 101)
+    write_classes("data", 100, 2000000000)
+    stochopt.train("small", "--epochs", 1)
+    message = stochopt.refusal("train", "data", *words, "-o", "new", **capped)
+    assert "2000000000 features would take over" in message
