@@ -26,3 +26,10 @@ int64_t sto_keep_count(sto_keeper *keeper, int64_t value, int64_t most) {
     keeper->failed |= value < 0 || value > most;
     return keeper->failed && keeper->loading ? 0 : value;
 }
+
+void sto_keep_rising(sto_keeper *keeper, int64_t *indices, int64_t count, int64_t most) {
+    for (int64_t i = 0; i < count && !keeper->failed; i++) {
+        indices[i] = sto_keep_count(keeper, indices[i], most);
+        keeper->failed |= i > 0 && indices[i] <= indices[i - 1];
+    }
+}

@@ -20,4 +20,7 @@ void sto_keep_bytes(sto_keeper *keeper, void *state, size_t size);
 /* For anything that is used as an index, a size or a flag. Returns the value, which on loading is from 0 to `most`. */
 int64_t sto_keep_count(sto_keeper *keeper, int64_t value, int64_t most);
 
+/* For a list of indices that must rise, from 0 to `most`. */
+void sto_keep_rising(sto_keeper *keeper, int64_t *indices, int64_t count, int64_t most);
+
 #endif

@@ -6,7 +6,7 @@
 #include "io/read/dataset.h"
 #include "linear/team/pooling.h"
 
-/* Returns the total weight. */
+/* Returns the total weight, or NaN at an index out of range. */
 static double observe_rows(const sto_gathered *all, int64_t columns, sto_variation *by_feature) {
     const int64_t *starts = all->starts.data;
     double total = 0;
@@ -16,6 +16,7 @@ static double observe_rows(const sto_gathered *all, int64_t columns, sto_variati
         const int64_t end = all->dense ? begin + columns : starts[row + 1];
         for (int64_t i = begin; i < end; i++) {
             const int64_t feature = all->dense ? i - begin : STO_ITEMS(all->indices, int32_t)[i];
+            if (feature < 0 || feature >= columns) return NAN;
             sto_variation_add(&by_feature[feature], sto_value_at(all->values.data, all->value_width, i), weight);
         }
         total += weight;
@@ -43,6 +44,8 @@ static sto_status set_scales(const sto_dataset *dataset, sto_settings *settings,
     double *scales = STO_NEW(arena, double, count);
     if (arena->failed) return STO_OUT_OF_MEMORY(error);
     const double total = observe_rows(&dataset->all, count, by_feature);
+    if (isnan(total))
+        return STO_FAIL(error, STO_ERROR_FILE, "the cache is damaged: an index or a weight is out of range");
     for (int64_t j = 0; j < count && total > 0; j++) {
         sto_variation_add(&by_feature[j], 0, total - by_feature[j].weight);
         columns[j] = (sto_column){.mean = by_feature[j].mean, .variance = by_feature[j].squares / total};

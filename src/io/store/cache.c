@@ -176,6 +176,8 @@ static sto_status map_file(const char *path, sto_dataset *dataset, sto_error *er
     return STO_OK;
 }
 
+static bool is_count(int64_t number) { return number >= 0 && number < INT64_MAX / 2; }
+
 /* A file that is gone does not make the cache stale: the cache may have been kept in its place. */
 static sto_status open_sources(sto_unpacker *section, sto_dataset *dataset, sto_error *error) {
     const int64_t count = sto_unpack_integer(section);
@@ -193,7 +195,7 @@ static sto_status open_sources(sto_unpacker *section, sto_dataset *dataset, sto_
     const sto_place *places = dataset->places.data;
     bool sound = STO_COUNT(dataset->places, sto_place) > 0;
     for (int64_t i = 0; i < STO_COUNT(dataset->places, sto_place); i++)
-        sound &= (uint64_t)places[i].source < (uint64_t)count;
+        sound &= (uint64_t)places[i].source < (uint64_t)count && is_count(places[i].row) && is_count(places[i].line);
     return sound ? STO_OK : damaged(error);
 }
 
@@ -205,6 +207,7 @@ static sto_status open_schema(sto_unpacker section, int64_t features, const sto_
         sto_schema_pack(sto_schema_of(model, &spare), &own);
         const bool same = !own.failed && own.size == section.left && memcmp(own.bytes, section.next, own.size) == 0;
         free(own.bytes);
+        if (own.failed) return STO_OUT_OF_MEMORY(error);
         if (!same) {
             return STO_FAIL(error, STO_ERROR_DATA,
                             "the cache was not prepared as the model's data was; convert it with --init MODEL");
@@ -222,7 +225,14 @@ static bool holds(const sto_buffer *array, int64_t rows, int64_t columns, int64_
            array->size == size;
 }
 
-/* Whoever uses the rows checks their starts and indices. */
+static bool starts_rise(const sto_gathered *all) {
+    const int64_t *starts = all->starts.data;
+    bool rising = starts[0] == 0 && starts[all->rows] == all->entries;
+    for (int64_t row = 0; row < all->rows; row++) rising &= starts[row] <= starts[row + 1];
+    return rising;
+}
+
+/* Whoever uses the rows checks their indices, which saves a pass over the disk. */
 static bool arrays_agree(const sto_gathered *all, int64_t columns, int64_t targets) {
     const int width = all->value_width;
     const bool matrix = all->dense ? width > 0 && holds(&all->values, all->rows, columns, width) && !all->starts.size
@@ -233,7 +243,7 @@ static bool arrays_agree(const sto_gathered *all, int64_t columns, int64_t targe
            (width == STO_ALL_ONES || width == STO_FLOATS || width == STO_DOUBLES) &&
            holds(&all->y, all->rows, targets, sizeof(double)) &&
            holds(&all->weights, all->rows, all->weighted, sizeof(double)) &&
-           holds(&all->offsets, all->rows, all->offset, sizeof(double));
+           holds(&all->offsets, all->rows, all->offset, sizeof(double)) && (all->dense || starts_rise(all));
 }
 
 static sto_status open_names(sto_unpacker *section, sto_dataset *dataset, sto_error *error) {

@@ -12,7 +12,7 @@ static void search_step(sto_method *m, int64_t i, double weight) {
     const double y = m->problem->y[i], l2 = m->l2;
     const double squares = sto_vector_dot(m->slopes, m->slopes, loss->outputs);
     double *moved = m->scores + loss->outputs, *unused = m->slopes + loss->outputs;
-    double curvature = sto_max(1 / m->schedule.step - l2, DBL_MIN) / (squares > 0 ? m->regrowth : 1);
+    double curvature = sto_max((1 / m->schedule.step - l2) / (squares > 0 ? m->regrowth : 1), DBL_MIN);
     double before = NAN;
     for (;;) {
         const double reach = weight * m->norms[i] / curvature;

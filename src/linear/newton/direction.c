@@ -295,8 +295,7 @@ void sto_director_keep(sto_director *director, sto_local *local, sto_keeper *kee
     STO_KEEP_ARRAY(keeper, director->curvatures, sto_score_count(problem));
     local->chosen = director->chosen;
     local->count = sto_keep_count(keeper, local->count, problem->features + 1);
-    for (int64_t c = 0; c < local->count; c++)
-        director->chosen[c] = sto_keep_count(keeper, director->chosen[c], problem->features);
+    sto_keep_rising(keeper, director->chosen, local->count, problem->features);
     sto_secants_keep(&director->secants, keeper);
     director->built = sto_keep_count(keeper, director->built, 1);
     if (director->built) sto_hessian_keep(&director->hessian, problem, STO_MOST_UNKNOWNS, keeper);

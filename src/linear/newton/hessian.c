@@ -193,8 +193,7 @@ void sto_hessian_keep(sto_hessian *hessian, const sto_problem *problem, int64_t 
                                 sto_imin(problem->features + 1, most_unknowns / (plan.coupled ? problem->outputs : 1)));
     STO_KEEP(keeper, plan.sample);
     if (keeper->loading && reserve(hessian, problem, plan, NULL) != STO_OK) keeper->failed = true;
-    for (int64_t c = 0; c < plan.count && !keeper->failed; c++)
-        hessian->features[c] = sto_keep_count(keeper, hessian->features[c], problem->features);
+    sto_keep_rising(keeper, hessian->features, plan.count, problem->features);
     STO_KEEP_ARRAY(keeper, hessian->matrix, hessian->blocks * hessian->size * hessian->size);
     STO_KEEP_ARRAY(keeper, hessian->factor, hessian->blocks * hessian->size * hessian->size);
 }
