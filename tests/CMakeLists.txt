@@ -25,6 +25,7 @@ foreach(source ${programs})
 endforeach()
 
 set(fuzz_targets fuzz/loaders.c fuzz/readers.c fuzz/scripts.c fuzz/use.c)
+target_sources(test_mutations PRIVATE ${fuzz_targets})
 if(STOCHOPT_SANITIZE MATCHES fuzzer)
   add_executable(fuzzer fuzz/libfuzzer.c ${fuzz_targets})
   target_link_libraries(fuzzer PRIVATE test_support -fsanitize=fuzzer)
@@ -33,6 +34,16 @@ endif()
 add_library(jobs STATIC stress/jobs.c)
 target_link_libraries(jobs PUBLIC test_support)
 target_link_libraries(test_locale PRIVATE jobs)
+
+set(wrapped malloc calloc realloc posix_memalign strdup free mmap mremap munmap fopen fdopen pthread_create)
+list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
+target_link_options(test_allocation PRIVATE ${wrapped})
+target_sources(test_allocation PRIVATE stress/shortage.c)
+target_link_libraries(test_allocation PRIVATE jobs)
+if(APPLE) # whose linker cannot wrap
+  set_target_properties(test_allocation PROPERTIES EXCLUDE_FROM_ALL ON)
+  set_tests_properties(test_allocation PROPERTIES DISABLED ON)
+endif()
 
 # Too slow for every run: see the Makefile.
 foreach(name threads huge_matrix)

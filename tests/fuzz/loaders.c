@@ -201,6 +201,7 @@ static bool run_resume(const unsigned char *input, size_t size) {
 
 static bool seed_online(int number, sto_packer *input) {
     static const char *const solvers[] = {"auto", "sgd", "adagrad", "auto", "adam", "momentum"};
+    number++; /* the first script has an index that is too large for a stream */
     if (!script_at(number)) return false;
     script parts = open_marked(number);
     sto_settings_set(parts.settings, "solver", solvers[number % 6], NULL);

@@ -12,10 +12,10 @@
     "1 2.0 0.5 'tag |user:2 age:0.3 member |item colour:red\n-1 |user age:1 |item big\n1 t| a b:-2\n|item big\n"
 
 const char *const libsvm_scripts[] = {
-    "hash_bits=0\n" INDEXED "\f1 1:1 9:2\n-1 3:1\n2:4\n",
-    "hash_bits=0 loss=squared first_index=0 skip_bad_rows=true\n0.5 0:1 2:3\r\n1.5 1:1e3\r\nx:y\r\n-2 2:1\r\n\f1 0:1\n",
     "hash_bits=0 format=libsvm grow=true\n\xef\xbb\xbf"
     "cat 1:1 2000000000:1\ndog 2:1\nfox 3:1 70:1\n\fowl 5:1\ncat 2000000000:2",
+    "hash_bits=0\n" INDEXED "\f1 1:1 9:2\n-1 3:1\n2:4\n",
+    "hash_bits=0 loss=squared first_index=0 skip_bad_rows=true\n0.5 0:1 2:3\r\n1.5 1:1e3\r\nx:y\r\n-2 2:1\r\n\f1 0:1\n",
     "loss=poisson threads=2 hash_bits=0\n3 1:1 2:1\n0 1:1 2:2\n1 1:2 2:1\n\f2 1:1 2:1\n", NULL};
 
 const char *const table_scripts[] = {
