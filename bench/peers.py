@@ -65,11 +65,11 @@ def fit_of(model: Any) -> Fit:
     return fit
 
 
-def path_of(model: Any, parameter: str, entry: Entry, prepare: Callable[[Any], Any] = lambda x: x) -> Fit:
+def path_of(model: Any, entry: Entry) -> Fit:
     def fit(x: Any, y: np.ndarray) -> tuple[Any, Any]:
-        x, steps = prepare(x), []
+        x, steps = np.asfortranarray(x), []
         for l1_rows in entry.work.path:
-            setattr(model, parameter, l1_rows / len(y))
+            model.alpha = l1_rows / len(y)
             steps.append(model.fit(x, y).coef_.copy())
         return steps, 0.0
 
@@ -84,7 +84,10 @@ def build_stochopt(entry: Entry) -> Fit:
     model = kind(loss=work.loss, l2=work.l2_rows / rows, l1=work.l1_rows / rows, fit_intercept=work.intercept)
     if entry.solver == "tight" or work.target != Workload.target:
         model.tol = work.target / (100 if entry.solver == "tight" else 1)
-    return path_of(model.set_params(warm_start=True), "l1", entry) if work.path else fit_of(model)
+    if work.path:
+        penalties = np.divide(work.path, rows)
+        return lambda x, y: ([step.coef_ for step in stochopt.fit_path(model, x, y, penalties=penalties)], 0.0)
+    return fit_of(model)
 
 
 def build_sklearn(entry: Entry) -> Fit:
@@ -152,7 +155,7 @@ def build_skglm(entry: Entry) -> Fit:
         work, lasso = entry.work, entry.penalty == "l1"
         common = {"fit_intercept": work.intercept, "max_iter": 1000, "tol": tol}
         if work.path:
-            return path_of(skglm.Lasso(warm_start=True, **common), "alpha", entry, np.asfortranarray)
+            return path_of(skglm.Lasso(warm_start=True, **common), entry)
         if work.loss == "hinge":
             return fit_of(skglm.LinearSVC(C=1 / entry.strength, p0=len(entry.y), **common))
         if not lasso:
