@@ -5,8 +5,12 @@
 /* Within these the copy is smaller than the solver's state for the features that it removes. */
 enum { FEWEST_FEATURES = 10000, MOST_ENTRIES_PER_FEATURE = 8, ROWS_PER_CHECK = 1024 };
 
+/* A feature's column is that of its block, plus a byte. Both tables then stay in the cache. */
+enum { BLOCK = 128, LONE = 255 };
+
 typedef struct copy {
-    int32_t *places; /* per feature: first how many rows hold it, up to 2; then its column, or -1 */
+    uint8_t *places; /* per feature: first how many rows hold it, up to 2; then its column's byte, or LONE */
+    int32_t *block_columns;
     int64_t *starts;
     int32_t *indices;
     double *values;
@@ -27,7 +31,7 @@ static bool may_pay(const sto_problem *problem) {
 }
 
 /* Returns the number of entries, or -1 if an index is out of range or does not rise. */
-STO_INLINE int64_t count_holders(sto_format format, const sto_problem *problem, int32_t *holders) {
+STO_INLINE int64_t count_holders(sto_format format, const sto_problem *problem, uint8_t *restrict holders) {
     int64_t entries = 0;
     for (int64_t i = 0; i < problem->rows.count; i++) {
         if (i % ROWS_PER_CHECK == 0 && sto_watch_cancelled(problem->watch)) return -1;
@@ -45,42 +49,54 @@ STO_INLINE int64_t count_holders(sto_format format, const sto_problem *problem, 
 
 /* Each is written whether it is wanted or not, since a branch on that could not be foreseen. */
 static void place_columns(copy *self, int64_t features, int least_holders) {
-    for (int32_t j = 0; j < features; j++) {
-        const bool kept = self->places[j] >= least_holders;
-        self->origins[self->columns] = (sto_origin){j, (int32_t)self->columns, 1};
-        self->places[j] = kept ? (int32_t)self->columns : -1;
-        self->columns += kept;
+    uint8_t *restrict places = self->places;
+    sto_origin *restrict origins = self->origins;
+    int32_t columns = 0;
+    for (int32_t first = 0; first < features; first += (int32_t)sto_imin(BLOCK, features - first)) {
+        const int32_t block_column = self->block_columns[first / BLOCK] = columns;
+        for (int32_t j = first; j < sto_imin((int64_t)first + BLOCK, features); j++) {
+            const bool kept = places[j] >= least_holders;
+            origins[columns] = (sto_origin){j, columns, 1};
+            places[j] = kept ? (uint8_t)(columns - block_column) : LONE;
+            columns += kept;
+        }
     }
-    self->origin_count = self->columns;
+    self->origin_count = self->columns = columns;
 }
 
-/* Turns the entries of a row's lone features, held as their factors, into a unit vector. Returns their length. */
-static double fold(sto_origin *lone, int64_t count) {
+/* Makes a unit vector of a row's lone features, which are given by their entries' numbers. Returns their length. */
+STO_INLINE double fold(sto_format format, sto_row row, sto_origin *lone, int64_t count, int64_t column) {
     double squares = 0;
-    for (int64_t e = 0; e < count; e++) squares += sto_square(lone[e].factor);
+    for (int64_t l = 0; l < count; l++) squares += sto_square(sto_row_value(format, row, lone[l].feature));
     const double length = sqrt(squares);
-    for (int64_t e = 0; e < count; e++) lone[e].factor /= length;
+    for (int64_t l = 0; l < count; l++) {
+        const int64_t e = lone[l].feature;
+        lone[l] = (sto_origin){(int32_t)sto_row_index(format, row, e), (int32_t)column,
+                               sto_row_value(format, row, e) / length};
+    }
     return length;
 }
 
 STO_INLINE void copy_row(sto_format format, copy *self, sto_row row, int64_t i) {
-    sto_origin *lone = self->origins + self->origin_count;
-    int64_t at = self->starts[i], lone_count = 0;
-    bool sound = true;
+    const copy to = *self;
+    sto_origin *lone = to.origins + to.origin_count;
+    int64_t at = to.starts[i], lone_count = 0;
+    double size = 0;
     for (int64_t e = 0; e < row.count; e++) {
-        const int32_t j = (int32_t)sto_row_index(format, row, e), column = self->indices[at] = self->places[j];
-        const double x = self->values[at] = sto_row_value(format, row, e);
-        lone[lone_count] = (sto_origin){j, (int32_t)self->columns, x};
-        sound &= fabs(x) < 1e90;
-        at += column >= 0;
-        lone_count += column < 0;
+        const uint32_t j = (uint32_t)sto_row_index(format, row, e);
+        const uint8_t place = to.places[j];
+        to.indices[at] = to.block_columns[j / BLOCK] + place;
+        size += fabs(to.values[at] = sto_row_value(format, row, e));
+        lone[lone_count].feature = (int32_t)e;
+        at += place != LONE;
+        lone_count += place == LONE;
     }
-    if ((self->values[at] = fold(lone, lone_count)) > 0) {
-        self->indices[at++] = (int32_t)self->columns++;
+    if ((to.values[at] = fold(format, row, lone, lone_count, to.columns)) > 0) {
+        to.indices[at++] = (int32_t)self->columns++;
         self->origin_count += lone_count;
     }
-    self->starts[i + 1] = at;
-    self->sound &= sound;
+    to.starts[i + 1] = at;
+    self->sound &= size < 1e90;
 }
 
 STO_INLINE void copy_rows(sto_format format, copy *self, const sto_problem *problem) {
@@ -128,8 +144,10 @@ sto_status sto_narrow(sto_problem *problem, sto_narrowing_way way, sto_arena *ar
     *narrowing = (sto_narrowing){.count = problem->features};
     if (way == STO_KEEP_COLUMNS || !may_pay(problem)) return STO_OK;
     sto_arena scratch = {0};
-    copy self = {.places = STO_NEW(&scratch, int32_t, problem->features), .sound = true};
-    const sto_status status = self.places
+    copy self = {.places = STO_NEW(&scratch, uint8_t, problem->features),
+                 .block_columns = STO_NEW(&scratch, int32_t, problem->features / BLOCK + 1),
+                 .sound = true};
+    const sto_status status = !scratch.failed
                                   ? narrow(problem, way == STO_DROP_AND_FOLD ? 2 : 1, &self, arena, narrowing, error)
                                   : STO_OUT_OF_MEMORY(error);
     sto_arena_free(&scratch);
