@@ -79,8 +79,32 @@ STO_INLINE void add_tile(sto_format format, const sto_row *x, const double *cons
     }
 }
 
+/* Short dense rows, for one output. The columns that fill no vector are read with some before them, whose weights are
+ * then zero. */
+STO_INLINE void score_short_rows(sto_format format, const sto_rows *rows, sto_span span, const double *w, double *z) {
+    const int64_t last = rows->x.columns - LANES, whole = rows->x.columns / LANES * LANES;
+    const int64_t lead = 2 + 512 / rows->x.columns;
+    lanes rest = load(w + last);
+    for (int64_t lane = 0; lane < whole - last; lane++) rest[lane] = 0;
+    for (int64_t i = span.begin; i < span.end; i++) {
+        const sto_row row = sto_row_at(format, rows, i);
+        const char *later = sto_row_at(format, rows, sto_imin(i + lead, rows->count - 1)).values;
+        lanes sums = load_values(format, row, last) * rest;
+        __builtin_prefetch(later + last * sto_value_bytes(format));
+        for (int64_t j = 0; j < whole; j += LANES) {
+            __builtin_prefetch(later + j * sto_value_bytes(format));
+            sums += load_values(format, row, j) * load(w + j);
+        }
+        *z++ += sum_lanes(sums);
+    }
+}
+
 STO_INLINE void scores_by_output_as(sto_format format, const sto_rows *rows, sto_span span, const double *w,
                                     int64_t outputs, int64_t pitch, double *z) {
+    if (sto_is_dense(format) && outputs == 1 && rows->x.columns >= LANES && rows->x.columns <= 256) {
+        score_short_rows(format, rows, span, w, z);
+        return;
+    }
     const int64_t lead = span.end - span.begin >= TILE ? TILE + 2048 / (rows->x.columns + 1) : 0;
     int64_t i = span.begin;
     for (; sto_is_dense(format) && i + TILE <= span.end; i += TILE, z += TILE * outputs) {

@@ -106,14 +106,16 @@ STO_INLINE sto_row sto_row_at(sto_format format, const sto_rows *rows, int64_t p
                      .count = sto_is_dense(format) ? x->columns : sto_row_start(x, number + 1) - start};
 }
 
-/* Asks for the head of a row that will be read soon; the hardware follows on through a long one. */
+/* Asks for the head of a row that will be read soon; the hardware follows on through a long one. A sparse row is
+ * marked as read only once, so that it does not push the table of its features out of the cache. */
 STO_INLINE void sto_row_prefetch(sto_format format, sto_row row) {
     const int64_t count = row.count < 256 ? row.count : 256;
     for (int64_t at = 0; at < count * sto_value_bytes(format); at += 64) {
-        __builtin_prefetch((const char *)row.values + at);
+        if (sto_is_dense(format)) __builtin_prefetch((const char *)row.values + at);
+        if (!sto_is_dense(format)) __builtin_prefetch((const char *)row.values + at, 0, 0);
     }
     for (int64_t at = 0; at < count * sto_index_bytes(format); at += 64) {
-        __builtin_prefetch((const char *)row.indices + at);
+        __builtin_prefetch((const char *)row.indices + at, 0, 0);
     }
 }
 

@@ -99,32 +99,6 @@ STO_INLINE void interleaved_as(sto_format format, const sto_rows *rows, sto_span
     }
 }
 
-/* The columns that fill no vector are read with some before them, whose weights are then zero. */
-STO_INLINE void single_as(sto_format format, const sto_rows *rows, sto_span span, const double *w, double *z) {
-    enum { BYTES_AHEAD = 2048 };
-    const int64_t last = rows->x.columns - LANES, whole = rows->x.columns / LANES * LANES;
-    lanes rest = load(w + last);
-    for (int64_t lane = 0; lane < whole - last; lane++) rest[lane] = 0;
-    for (int64_t i = span.begin; i < span.end; i++) {
-        const sto_row row = sto_row_at(format, rows, i);
-        lanes sums = load_values(format, row, last) * rest;
-        for (int64_t j = 0; j < whole; j += LANES) {
-            __builtin_prefetch(
-                (const void *)((uintptr_t)row.values + (size_t)(j * sto_value_bytes(format)) + BYTES_AHEAD));
-            sums += load_values(format, row, j) * load(w + j);
-        }
-        *z++ = sum_lanes(sums);
-    }
-}
-
-static void single(const sto_rows *rows, sto_span span, const double *w, double *z) {
-    if (rows->format == STO_DENSE_F64) {
-        single_as(STO_DENSE_F64, rows, span, w, z);
-    } else {
-        single_as(STO_DENSE_F32, rows, span, w, z);
-    }
-}
-
 static void guarded(const sto_rows *rows, sto_span span, sto_weight_table w, int64_t outputs, double *z) {
     STO_BY_FORMAT(rows->format, guarded_as, rows, span, w, outputs, z);
 }
@@ -182,5 +156,4 @@ static void sigmoid(double *z, int64_t rows) {
     }
 }
 
-const sto_score_kernels STO_PER_ISA(sto_score_kernels) = {indices_below, guarded, interleaved,
-                                                          single,        softmax, sigmoid};
+const sto_score_kernels STO_PER_ISA(sto_score_kernels) = {indices_below, guarded, interleaved, softmax, sigmoid};

@@ -26,9 +26,6 @@ typedef struct sto_score_kernels {
     void (*guarded)(const sto_rows *rows, sto_span span, sto_weight_table w, int64_t outputs, double *z);
     void (*interleaved)(const sto_rows *rows, sto_span span, sto_weight_table w, int64_t outputs, double *z);
 
-    /* z = x·w for one output and dense rows of 8 columns or more. Up to a few hundred, this beats a tile of rows. */
-    void (*single)(const sto_rows *rows, sto_span span, const double *w, double *z);
-
     /* Turns rows of scores into probabilities. The second spreads a block of single scores into pairs. */
     void (*softmax)(double *z, int64_t rows, int64_t classes);
     void (*sigmoid)(double *z, int64_t rows);

@@ -46,9 +46,7 @@ static void multiply(const sto_scorer *scorer, sto_span span, sto_span outputs, 
     const int64_t count = outputs.end - outputs.begin;
     sto_weight_table w = scorer->weights;
     w.values += outputs.begin * w.output_pitch;
-    if (sto_is_dense(rows->format) && count == 1 && rows->x.columns >= 8 && rows->x.columns <= 256) {
-        scorer->own_kernels->single(rows, span, w.values, z);
-    } else if ((sto_is_dense(rows->format) || scorer->model->outputs == 1) && within_model(scorer, span)) {
+    if ((sto_is_dense(rows->format) || scorer->model->outputs == 1) && within_model(scorer, span)) {
         memset(z, 0, (size_t)((span.end - span.begin) * count) * sizeof *z);
         if (w.features > 0) scorer->kernels->scores_by_output(rows, span, w.values, count, w.output_pitch, z);
     } else if (scorer->copy && within_model(scorer, span)) {
