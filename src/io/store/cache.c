@@ -348,7 +348,7 @@ sto_status sto_cache_open_shard(const char *path, const sto_settings *settings, 
     sto_status status = sto_link_open(settings->team, &storage, &link, error);
     if (status == STO_OK) status = open_cache(path, model, link, dataset, error);
     status = sto_link_close(link, status, error);
-    if (status == STO_OK) {
+    if (status == STO_OK && *dataset) {
         keep_share(*dataset, settings->team);
     } else {
         sto_dataset_free(*dataset);
