@@ -1,12 +1,12 @@
-/* Times a path of 20 penalties and the same 20 fits from cold, for path.py, which writes the data to standard input:
- * int64 rows, columns and entries (0 if dense); float64 labels and values; then int32 row starts and indices. */
+/* Times a path of 20 penalties and the same 20 fits from cold, in turn, for path.py, which writes the data to standard
+ * input: int64 rows, columns and entries (0 if dense); float64 labels and values; then int32 row starts and indices. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
 #include "stochopt.h"
 
-enum { COUNT = 20 };
+enum { COUNT = 20, ROUNDS = 5 };
 
 static sto_error error;
 
@@ -63,8 +63,10 @@ int main(int count, char **arguments) {
     check(sto_settings_new(&settings, &error));
     check(sto_settings_set_number(settings, "threads", 0, &error));
     check(sto_penalty_grid(&data, settings, count > 1 ? strtod(arguments[1], NULL) : 0, COUNT, grid, &error));
-    time_fits(&data, settings, grid, COUNT);
-    time_fits(&data, settings, grid, 1);
+    for (int round = 0; round < ROUNDS; round++) {
+        time_fits(&data, settings, grid, COUNT);
+        time_fits(&data, settings, grid, 1);
+    }
     sto_settings_free(settings);
     return 0;
 }

@@ -35,7 +35,8 @@ def as_bytes(data: workloads.Data) -> bytes:
 
 def time_path(name: str, data: bytes, l1_ratio: float) -> bool:
     output = subprocess.run([PROGRAM, str(l1_ratio)], input=data, stdout=subprocess.PIPE, check=True).stdout
-    path, path_epochs, path_short, cold, cold_epochs, cold_short = map(float, output.split())
+    rounds = np.array(output.split(), dtype=float).reshape(-1, 6)
+    path, path_epochs, path_short, cold, cold_epochs, cold_short = np.median(rounds, axis=0)
     print(
         f"{name}, {'L1' if l1_ratio else 'L2'}: path {path:.2f} s ({path_epochs:.0f} epochs), "
         f"cold {cold:.2f} s ({cold_epochs:.0f} epochs), ratio {path / cold:.2f} (goal {GOAL}); "

@@ -129,7 +129,7 @@ typedef struct stepping {
 STO_INLINE void set_steps(const table *t, stepping rule, int64_t j, sto_term term, double stiffness) {
     const double wanted = t->columns[j].mass > 0 ? sto_clamp(1 / stiffness, 1e-36, 1e36) : 0;
     const float threshold = (float)(term.l1 * wanted);
-    const double softness = t->softness[j] = (threshold > 0) & (threshold < INFINITY) ? threshold / term.l1 : wanted;
+    const double softness = t->softness[j] = threshold > 0 && threshold < INFINITY ? threshold / term.l1 : wanted;
 
     const double size = t->columns[j].variance + sto_square(t->columns[j].mean);
     const double counted =

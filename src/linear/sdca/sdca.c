@@ -103,9 +103,21 @@ static void take_certified(sdca *self) {
     memcpy(self->free, self->certified.gradient, (size_t)sto_weight_count(problem) * sizeof *self->free);
 }
 
+/* A merge goes through every feature, so there must be many entries per feature between merges. */
+static void plan_rounds(sdca *self) {
+    const sto_problem *problem = self->problem;
+    const bool screened = self->screen.in_use;
+    const double entries = (double)(screened ? swept(self)->rows.x.entries : problem->entries);
+    const double rounds = entries / self->threads / (2e4 + 6 * ((double)problem->features + 1));
+    self->rounds = (int)sto_clamp(rounds, screened ? 2 : 1, MOST_ROUNDS);
+    /* At a kink nothing damps the centres, and a faster chase sets them circling. */
+    if (!sto_loss_has_kink(&problem->loss)) self->chase = sto_min(screened ? M_SQRT2 : 2, sqrt(self->rounds));
+}
+
 static void screen(sdca *self) {
-    if (self->preconditioned && !self->exchange)
-        sto_screen_choose(&self->screen, self->problem, self->weights, self->free);
+    if (!self->holds || self->exchange) return;
+    sto_screen_choose(&self->screen, self->problem, self->weights, self->free);
+    plan_rounds(self);
 }
 
 static void begin(sdca *self) {
@@ -201,15 +213,12 @@ static void write_dual(sto_solver *solver, double *slopes) {
 
 static void release(sto_solver *solver) { sto_arena_free(&((sdca *)solver)->screen.arena); }
 
-/* A merge goes through every feature, so there must be many entries per feature between merges. */
 static void plan_threads(sdca *self) {
     const sto_problem *problem = self->problem;
     const double entries = (double)problem->entries, features = (double)problem->features + 1;
     self->threads = (int)sto_imin(STO_SDCA_THREADS, sto_pool_parts(problem->pool, entries, 2e5 + 4 * features));
     if (entries < 200 * features) self->threads = (int)sto_imin(self->threads, 2);
-    self->rounds = (int)sto_clamp(entries / self->threads / (2e4 + 6 * features), 1, MOST_ROUNDS);
-    /* At a kink nothing damps the centres, and a faster chase sets them circling. */
-    if (!sto_loss_has_kink(&problem->loss)) self->chase = sto_min(2, sqrt(self->rounds));
+    plan_rounds(self);
 }
 
 static sto_status make(const sto_solver_setup *setup, bool preconditioned, sto_solver **solver, sto_error *error) {
