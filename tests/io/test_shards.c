@@ -209,6 +209,15 @@ TEST(a_bad_row_has_its_true_line) {
     }
 }
 
+TEST(a_bad_row_that_begins_a_shard_has_its_line) {
+    for (int bad = 1; bad < 8; bad++) {
+        text file = {0};
+        for (int i = 0; i < 8; i++) add(&file, "%d 1:%c\n", i % 2, i == bad ? 'x' : '1');
+        check(&file, 1, "", STO_ERROR_DATA);
+        check(&file, 1, "skip_bad_rows=true", STO_OK);
+    }
+}
+
 TEST(faults_that_take_all_the_rows_to_see) {
     text blank = {0}, cased = {0}, cut = {0}, whole = {0};
     add(&blank, "\n\n\n\n\n\n\n\n\n");
@@ -239,6 +248,7 @@ int main(void) {
         SAMPLE_TEST(vowpal_wabbit_text_agrees_on_its_names),
         SAMPLE_TEST(quotes_that_mislead_a_worker_are_found_out),
         SAMPLE_TEST(a_bad_row_has_its_true_line),
+        SAMPLE_TEST(a_bad_row_that_begins_a_shard_has_its_line),
         SAMPLE_TEST(faults_that_take_all_the_rows_to_see),
         SAMPLE_TEST(no_worker_reads_everything),
     };

@@ -16,7 +16,7 @@ enum { UNKNOWN = -1, NOBODY = -1 };
 typedef struct stretch {
     sto_cut from, to;
     int64_t start, end; /* the bytes at which its first record, and the next worker's, begin */
-    int64_t end_line;   /* from 0 at `start`, unless it read that source from the beginning */
+    int64_t end_line;   /* from 1 at `start`, unless it read that source from the beginning */
     int64_t failed;
 } stretch;
 
@@ -77,7 +77,7 @@ static sto_status enter(shard *self, int64_t source) {
             STO_TRY(sto_guess_start(reader, &self->sources[source], self->own.from.offset, &self->failure));
         }
         self->own.start = sto_input_position(&reader->input);
-        reader->line = 0;
+        reader->line = 1; /* a message leaves out line 0 */
     }
     self->entered = source;
     self->entry_position = sto_input_position(&reader->input);
@@ -187,7 +187,7 @@ static sto_status join(shard *self, bool *again, sto_error *error) {
         if (follows && own) shift_lines(self, lines);
         if (all[rank].failed && own && error) *error = self->failure;
         if (all[rank].failed) return own ? self->failure.status : sto_link_check(self->link, error);
-        lines = all[rank].end_line + (follows && all[rank].from.source == all[rank].to.source ? lines : 0);
+        lines = all[rank].end_line - 1 + (follows && all[rank].from.source == all[rank].to.source ? lines : 0);
     }
     return STO_OK;
 }
