@@ -26,10 +26,8 @@ endforeach()
 
 set(fuzz_targets fuzz/loaders.c fuzz/readers.c fuzz/scripts.c fuzz/use.c)
 target_sources(test_mutations PRIVATE ${fuzz_targets})
-if(STOCHOPT_SANITIZE MATCHES fuzzer)
-  add_executable(fuzzer fuzz/libfuzzer.c ${fuzz_targets})
-  target_link_libraries(fuzzer PRIVATE test_support -fsanitize=fuzzer)
-endif()
+add_executable(fuzzer EXCLUDE_FROM_ALL fuzz/libfuzzer.c ${fuzz_targets}) # links only with clang
+target_link_libraries(fuzzer PRIVATE test_support -fsanitize=fuzzer)
 
 add_library(jobs STATIC stress/jobs.c)
 target_link_libraries(jobs PUBLIC test_support)

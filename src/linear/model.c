@@ -1,5 +1,6 @@
 #include "linear/model.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,14 @@ static sto_status check_shape(const sto_model_info *info, const sto_settings *se
     return STO_FAIL(error, STO_ERROR_DATA, "a %s model cannot have %lld classes, %lld outputs and %lld features",
                     sto_choice_name("loss", settings->loss), (long long)info->classes, (long long)info->outputs,
                     (long long)info->features);
+}
+
+static sto_status check_classes(const sto_model_info *info, sto_error *error) {
+    for (int64_t k = 0; info->class_values && k < info->classes; k++) {
+        if (isnan(info->class_values[k]))
+            return STO_FAIL(error, STO_ERROR_DATA, "class %lld has the value NaN", (long long)k);
+    }
+    return STO_OK;
 }
 
 /* NULL values give zeros. */
@@ -48,6 +57,7 @@ sto_status sto_model_new(const sto_model_info *info, const sto_settings *setting
     *model = NULL;
     settings = sto_settings_or_defaults(settings);
     STO_TRY(check_shape(info, settings, error));
+    STO_TRY(check_classes(info, error));
     sto_model *fresh = calloc(1, sizeof *fresh);
     if (!fresh) return STO_OUT_OF_MEMORY(error);
     const sto_status status = fill(fresh, info, settings, error);

@@ -57,3 +57,9 @@ def test_one_of_two_balanced_classes_may_have_no_weight(stochopt):
     Path("data").write_text("x,w,y\n1,1,a\n2,0,b\n3,2,a\n4,0,b\n")
     stochopt.train("data", "--label", "y", "--weight", "w", "--balanced", "--epochs", 100)
     assert set(stochopt.run("predict", "model", "data", "--proba").stdout.splitlines()[1:]) == {"a,1,0"}
+
+
+def test_sags_search_ends_when_its_first_step_is_beyond_the_penalty(stochopt):
+    words = ("-", "--l2", 1, "--tol", 1e-8)
+    found = stochopt.train(*words, "--solver", "sag", "--step", 10, "--line-search", stdin=OTHER_ROWS.encode() * 10)
+    assert found["objective"] == pytest.approx(stochopt.train(*words, stdin=OTHER_ROWS.encode() * 10)["objective"])

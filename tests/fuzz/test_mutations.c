@@ -1,4 +1,5 @@
 /* A short run of every fuzz target: blind changes to its seeds, the same each time, with no need of libFuzzer. */
+#include <glob.h>
 #include <sys/resource.h>
 
 #include "base/random.h"
@@ -62,8 +63,25 @@ static double peak_megabytes(void) {
     return (double)usage.ru_maxrss / 1024;
 }
 
+/* The files in findings/ each broke the target that their name begins with. */
+static void run_findings(const fuzz_target *target) {
+    char pattern[4096];
+    snprintf(pattern, sizeof pattern, "%s/fuzz/findings/%s-*", TESTS_FOLDER, target->name);
+    glob_t found = {0};
+    glob(pattern, 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        unsigned char input[4096];
+        FILE *file = fopen(found.gl_pathv[i], "rb");
+        require(file, "cannot read %s", found.gl_pathv[i]);
+        target->run(input, fread(input, 1, sizeof input, file));
+        fclose(file);
+    }
+    globfree(&found);
+}
+
 static void survives(void **state) {
     const fuzz_target *target = *state;
+    run_findings(target);
     uint64_t random = 1;
     int runs = 0, accepted = 0;
     sto_packer seed = {0};

@@ -37,4 +37,7 @@ int64_t sto_unpack_integer(sto_unpacker *unpacker);
 double sto_unpack_real(sto_unpacker *unpacker);
 const char *sto_unpack_text(sto_unpacker *unpacker);
 
+/* Whether a stored number is safe to add to and count on from. */
+static inline bool sto_is_count(int64_t number) { return number >= 0 && number < INT64_MAX / 4; }
+
 #endif

@@ -176,8 +176,6 @@ static sto_status map_file(const char *path, sto_dataset *dataset, sto_error *er
     return STO_OK;
 }
 
-static bool is_count(int64_t number) { return number >= 0 && number < INT64_MAX / 2; }
-
 /* A file that is gone does not make the cache stale: the cache may have been kept in its place. */
 static sto_status open_sources(sto_unpacker *section, sto_dataset *dataset, sto_error *error) {
     const int64_t count = sto_unpack_integer(section);
@@ -195,7 +193,8 @@ static sto_status open_sources(sto_unpacker *section, sto_dataset *dataset, sto_
     const sto_place *places = dataset->places.data;
     bool sound = STO_COUNT(dataset->places, sto_place) > 0;
     for (int64_t i = 0; i < STO_COUNT(dataset->places, sto_place); i++)
-        sound &= (uint64_t)places[i].source < (uint64_t)count && is_count(places[i].row) && is_count(places[i].line);
+        sound &=
+            (uint64_t)places[i].source < (uint64_t)count && sto_is_count(places[i].row) && sto_is_count(places[i].line);
     return sound ? STO_OK : damaged(error);
 }
 

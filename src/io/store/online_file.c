@@ -97,6 +97,14 @@ static void unpack_into(sto_unpacker *section, void *items, int64_t count, size_
     if (stored && count > 0) memcpy(items, stored, (size_t)count * size);
 }
 
+static bool has_sound_totals(const sto_online *online) {
+    const sto_totals *totals = &online->totals;
+    bool sound = sto_is_count(totals->rows) && sto_is_count(totals->rises) && sto_is_count(totals->falls);
+    for (int64_t k = 0; k < online->info.classes; k++)
+        sound &= sto_is_count(sto_class_at(online, k)->rows) && !isnan(sto_class_at(online, k)->value);
+    return sound;
+}
+
 static sto_status unpack_learner(sto_unpacker *section, const sto_model *model, sto_online *online, sto_error *error) {
     const shape *head = sto_unpack(section, 1, sizeof *head);
     if (head && head->version > VERSION)
@@ -107,6 +115,7 @@ static sto_status unpack_learner(sto_unpacker *section, const sto_model *model, 
     unpack_into(section, online->classes.items, head->classes, sizeof(sto_seen_class));
     online->info.classes = head->classes;
     online->origins = head->origins;
+    if (!has_sound_totals(online)) return damaged(error);
     STO_TRY(sto_online_widen(online, model->info.features, error));
     STO_TRY(unpack_slots(section, head, online, error));
     if (head->outputs > 0) STO_TRY(sto_online_add_outputs(online, head->outputs, error));

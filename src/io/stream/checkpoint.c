@@ -104,7 +104,7 @@ static sto_status unpack_stream(sto_unpacker *section, sto_stream *stream, sto_b
     const double total_weight = sto_unpack_real(section);
     const int64_t keys = sto_unpack_integer(section);
     const sto_running_sum *sums = sto_unpack(section, keys, sizeof *sums);
-    if (section->failed)
+    if (section->failed || !sto_is_count(stored->position))
         return STO_FAIL(error, STO_ERROR_FILE, "the checkpoint is damaged: its section stream is malformed");
     *mark = *stored;
     if (!stream->reader || keys == 0 || !covers_numbers(stream->schema, keys)) return STO_OK;
