@@ -132,7 +132,8 @@ class LinearClassifier(_Penalty, ClassifierSettings, OnlineClassifier):
         data, labels = team.labelled_rows(X, y, sample_weight, offset)
         model = team.fit(data, lambda: (self._parameters(labels), self._start(data.x)), self.verbose)
         self.classes_ = labels.classes(model.class_values)
-        return self._finish_fit(X, y, model, depth=1)
+        team.finish(self, X, y, model)
+        return self
 
 
 @dataclass(eq=False, repr=False)
@@ -159,4 +160,5 @@ class LinearRegressor(_Penalty, RegressorSettings, OnlineRegressor):
         team = Team(comm)
         data = team.rows_with_targets(X, y, sample_weight, offset, self._several_targets)
         model = team.fit(data, lambda: (self._parameters(), self._start(data.x)), self.verbose)
-        return self._finish_fit(X, y, model, depth=1)
+        team.finish(self, X, y, model)
+        return self

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from stochopt import _core
-from stochopt._estimator import FIRST_INDEX
-from stochopt._input import Array, Data, Labels, Matrix, as_labels, naming_arguments
+from stochopt._estimator import FIRST_INDEX, Estimator
+from stochopt._input import Data, Labels, Matrix, as_labels, naming_arguments
 from stochopt._model import Model, print_progress
 from stochopt._settings import Scope, new_settings
 from stochopt._table import Table, labelled_rows, rows_with_targets
@@ -21,7 +21,8 @@ class _Outline(NamedTuple):
     sparse: bool
     targets: tuple[int, ...]
     meaning: Any  # of the columns, as far as it is known
-    classes: Array | None
+    labels: Labels | None  # one of each class
+    is_table: bool
 
     def without_rows(self) -> Data:
         nothing = np.empty(0)
@@ -31,10 +32,19 @@ class _Outline(NamedTuple):
         return Data(x, np.empty((0, *self.targets)))
 
 
-def _meaning(x: Any) -> Any:
+def _meaning(x: Any, y: Any) -> Any:
     if isinstance(x, Table):
         return _core.model_to_bytes(x._preparation.handle)
-    return list(getattr(x, "columns", ())), getattr(x, FIRST_INDEX, None)
+    return list(getattr(x, "columns", ())), getattr(x, FIRST_INDEX, None), list(getattr(y, "columns", ()))
+
+
+def _pooled(labels: list[Labels], from_tables: bool) -> Labels:
+    """Return the classes of all the workers. A table's keep the numbers that its model gave them."""
+    seen = np.concatenate([each.classes(each.values) for each in labels])
+    if not from_tables or labels[0].names is None:
+        return as_labels(seen, len(seen))
+    numbers, first = np.unique(np.concatenate([each.values for each in labels]), return_index=True)
+    return Labels(numbers, seen.dtype, seen[first], numbers)
 
 
 def _has_rows(x: Any) -> bool:
@@ -47,6 +57,7 @@ class Team:
         if not hasattr(comm, "Allreduce"):
             raise TypeError(f"comm must be an mpi4py communicator, not a {type(comm).__name__}")
         self.comm = comm
+        self._with_rows: list[int] = []  # ranks
 
     @contextmanager
     def together(self) -> Iterator[None]:
@@ -60,9 +71,18 @@ class Team:
             if message is not None:
                 raise ValueError(f"worker {rank}: {message}")
 
-    def _compare(self, x: Any, data: Data | None, classes: Array | None) -> tuple[Data, list[_Outline]]:
-        own = data and _Outline(data.x.columns, data.x.row_starts is not None, data.y.shape[1:], _meaning(x), classes)
-        outlines = [outline for outline in self.comm.allgather(own) if outline]
+    def _compare(self, x: Any, y: Any, data: Data | None, labels: Labels | None) -> tuple[Data, list[_Outline]]:
+        own = data and _Outline(
+            data.x.columns,
+            data.x.row_starts is not None,
+            data.y.shape[1:],
+            _meaning(x, y),
+            labels,
+            isinstance(x, Table),
+        )
+        everyone = self.comm.allgather(own)
+        self._with_rows = [rank for rank, outline in enumerate(everyone) if outline]
+        outlines = [everyone[rank] for rank in self._with_rows]
         if not outlines:
             raise ValueError("no worker has any rows")
         if any(outline.meaning != outlines[0].meaning for outline in outlines):
@@ -73,20 +93,16 @@ class Team:
         """Return this worker's rows, and the classes of all."""
         with self.together():
             data, labels = labelled_rows(x, y, sample_weight, offset) if _has_rows(x) else (None, None)
-            own = labels and labels.classes(labels.distinct())
-        data, outlines = self._compare(x, data, own)
-        seen = np.concatenate([outline.classes for outline in outlines if outline.classes is not None])
+            own = labels and labels._replace(values=labels.distinct())
+        data, outlines = self._compare(x, y, data, own)
         with self.together():
-            known = as_labels(seen, len(seen))
-            if isinstance(x, Table) and x._labels and x._labels.names is not None:  # its model numbers the classes
-                table = x._labels
-                known = table._replace(values=known.numbered_as(table._replace(values=np.asarray(table.numbers))))
+            known = _pooled([outline.labels for outline in outlines if outline.labels], outlines[0].is_table)
             return (data._replace(y=labels.numbered_as(known)) if labels else data), known
 
     def rows_with_targets(self, x: Any, y: Any, sample_weight: Any, offset: Any, several: bool) -> Data:
         with self.together():
             data = rows_with_targets(x, y, sample_weight, offset, several) if _has_rows(x) else None
-        return self._compare(x, data, None)[0]
+        return self._compare(x, y, data, None)[0]
 
     def _sum(self, values: memoryview) -> None:
         total = np.frombuffer(values)
@@ -106,3 +122,17 @@ class Team:
         report = print_progress if verbose and self.comm.rank == 0 else None
         with naming_arguments:
             return Model(*_core.fit(data, settings, start.handle if start else None, report))
+
+    def finish(self, estimator: Estimator, x: Any, y: Any, model: Model) -> None:
+        """Take up the result. A worker with no rows gets the columns' names and preparation from one that has some."""
+        with self.together():
+            estimator._finish_fit(x, y, model)
+        if len(self._with_rows) == self.comm.size:
+            return
+        state: Any = vars(estimator)
+        names = ("_model", "_target_names", "_first_index", "feature_names_in_")
+        theirs = self.comm.bcast({name: state[name] for name in names if name in state}, root=self._with_rows[0])
+        if self.comm.rank not in self._with_rows:
+            state.pop("feature_names_in_", None)
+            state.update(theirs)
+            estimator._expose(theirs["_model"])

@@ -1,5 +1,6 @@
 """Estimators with an mpi4py communicator. Run as a program, this file is one worker, and makes every check."""
 
+import io
 import subprocess
 import sys
 import sysconfig
@@ -10,7 +11,7 @@ import pandas as pd
 import pytest
 import scipy.sparse as sp
 
-from stochopt import LinearClassifier, LinearRegressor
+from stochopt import LinearClassifier, LinearRegressor, load_table
 
 
 def test_three_workers(mpirun, stochopt):
@@ -43,6 +44,23 @@ def check_fits(comm, x, score):
     assert_same_fit(comm, LinearRegressor, x, np.column_stack([score, score**2]))
 
 
+def check_named_rows(comm, x, score):
+    """Worker 0 has no rows and knows no names. No other sees every class, and the classes come unsorted."""
+    frame = pd.DataFrame(x, columns=list("abcd"))
+    fitted = LinearRegressor().fit(frame if comm.rank else [], score if comm.rank else [], comm=comm)
+    assert fitted.feature_names_in_.tolist() == list("abcd")
+
+    rows = frame.assign(y=np.array(["low", "middle", "high"])[np.digitize(score, [-1, 1])]).iloc[np.argsort(score)]
+    whole = load_table(io.StringIO(rows.to_csv(index=False)), label="y")
+    alone = LinearClassifier().fit(whole)
+    text = rows[(rows.y == "low") == (comm.rank == 1)].to_csv(index=False)
+    own = load_table(io.StringIO(text), model=alone, labelled=True) if comm.rank else []
+    together = LinearClassifier().fit(own, comm=comm)
+    assert together.classes_.tolist() == alone.classes_.tolist()
+    again = load_table(io.StringIO(rows.to_csv(index=False)), model=together)
+    np.testing.assert_allclose(together.predict_proba(again), alone.predict_proba(whole), atol=1e-6)
+
+
 def check_refusals(comm, x, score):
     spoiled = x.copy()
     spoiled[7, 2] = np.nan if comm.rank == 1 else 0
@@ -56,6 +74,8 @@ def check_refusals(comm, x, score):
         LinearRegressor(l2=1 + comm.rank).fit(x, score, comm=comm)
     with pytest.raises(ValueError, match="differ in their names"):
         LinearRegressor().fit(pd.DataFrame(x, columns=np.roll(list("abcd"), comm.rank)), score, comm=comm)
+    with pytest.raises(ValueError, match="differ in their names"):
+        LinearRegressor().fit(x, pd.DataFrame(x[:, :2], columns=np.roll(list("pq"), comm.rank)), comm=comm)
     with pytest.raises(ValueError, match="smooth loss"):
         LinearRegressor("quantile").fit(x, score, comm=comm)
 
@@ -68,4 +88,5 @@ if __name__ == "__main__":
     scores = rows @ [2, -1, 0, 0.5] + rng.logistic(size=300)
     check_refusals(MPI.COMM_WORLD, rows, scores)
     check_fits(MPI.COMM_WORLD, rows, scores)
+    check_named_rows(MPI.COMM_WORLD, rows, scores)
     print("checked")
