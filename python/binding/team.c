@@ -64,7 +64,8 @@ static PyObject *set_team(PyObject *Py_UNUSED(module), PyObject *arguments) {
         return NULL;
     }
     python_team *self = malloc(sizeof *self);
-    PyObject *capsule = self ? PyCapsule_New(self, CAPSULE, free_team) : PyErr_NoMemory();
+    if (!self) return PyErr_NoMemory();
+    PyObject *capsule = PyCapsule_New(self, CAPSULE, free_team);
     if (!capsule) {
         free(self);
         return NULL;
