@@ -42,7 +42,7 @@ void report_left_out(const sto_read_counts *counts) {
 
 bool cache_among(const char *const *paths, int count) {
     for (int i = 0; i < count; i++) {
-        if (strcmp(paths[i], "-") == 0 || !sto_is_cache(paths[i])) continue;
+        if (is_standard_input(paths[i]) || !sto_is_cache(paths[i])) continue;
         if (count > 1)
             fail(EXIT_USAGE, "%s is a cache, so it must be the only DATA; convert the files together", paths[i]);
         return true;

@@ -72,6 +72,14 @@ void check_extra_output(const char *option, const char *path, const arguments *g
     }
 }
 
+/* A model that was cut short does not replace a finished one, unless the user asked for checkpoints there. */
+char *model_path(const arguments *given, bool cut_short) {
+    struct stat earlier;
+    const bool spared =
+        !given->checkpoint_every && !given->resume && stat(given->output, &earlier) == 0 && S_ISREG(earlier.st_mode);
+    return formatted(cut_short && spared ? "%s.partial" : "%s", given->output);
+}
+
 FILE *create_file(const char *path) {
     FILE *file = fopen(path, "wb");
     if (!file) fail(EXIT_FAILURE, "cannot write %s: %s", path, strerror(errno));

@@ -15,6 +15,9 @@ void check_extra_output(const char *option, const char *path, const arguments *g
 
 bool is_same_file(const char *one, const char *other);
 
+/* Where a model is to be saved. The caller frees it. */
+char *model_path(const arguments *given, bool cut_short);
+
 /* Both fail with the cause. The second closes the file. */
 FILE *create_file(const char *path);
 void finish_file(FILE *file, const char *path);

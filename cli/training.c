@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "dataset.h"
+#include "implied.h"
 #include "memory.h"
 #include "message.h"
 #include "named_values.h"
@@ -13,56 +14,8 @@
 #include "progress.h"
 #include "summary.h"
 #include "team.h"
-#include "text.h"
 
 /* ---- Before the fit ---- */
-
-static void print_command_with(char **words, const char *loss, const char *purpose) {
-    fprintf(stderr, "  %-12s ", purpose);
-    for (char **word = words; *word; word++) {
-        put_shell_word(*word, stderr);
-        if (word == words + 1) fprintf(stderr, " --loss %s", loss);
-        fputc(word[1] ? ' ' : '\n', stderr);
-    }
-}
-
-void choose_loss(const arguments *given, sto_task_hint task, const char *labels) {
-    if (setting_of(given->settings, "loss").given) return;
-    if (task == STO_TASK_AMBIGUOUS) {
-        claim_failure(FAILED, EXIT_USAGE);
-        fprintf(stderr, "stochopt: %s, so they could be classes or amounts. Run one of:\n", labels);
-        print_command_with(given->words, "logistic", "for classes:");
-        print_command_with(given->words, "squared", "for amounts:");
-        quit(EXIT_USAGE);
-    }
-    MUST(sto_settings_set(given->settings, "loss", task == STO_TASK_CLASSES ? "logistic" : "squared", &error));
-}
-
-void inherit_loss(sto_settings *settings, const sto_model *start) {
-    if (setting_of(settings, "loss").given) return;
-    MUST(sto_settings_set(settings, "loss", sto_model_describe(start)->loss, &error));
-    static const char *const parameters[] = {"huber_threshold", "quantile"};
-    for (size_t i = 0; i < sizeof parameters / sizeof *parameters; i++) {
-        const sto_setting_value earlier = setting_of(sto_model_settings(start), parameters[i]);
-        if (!earlier.given || setting_of(settings, parameters[i]).given) continue;
-        MUST(sto_settings_set_number(settings, parameters[i], earlier.number, &error));
-    }
-}
-
-/* The earlier model's preparation stays, so an option that asks for another must not pass in silence. */
-void inherit_preparation(sto_settings *settings, const sto_model *start) {
-    for (const char *const *name = preparation_settings; *name; name++) {
-        const sto_setting_value earlier = setting_of(sto_model_settings(start), *name);
-        const sto_setting_value now = setting_of(settings, *name);
-        const bool same = now.text ? earlier.text && strcmp(now.text, earlier.text) == 0 : now.number == earlier.number;
-        if (now.given && !same) {
-            fail(EXIT_USAGE, "%s differs from the earlier model's, whose preparation is kept; leave it out", *name);
-        }
-        if (!earlier.given) continue;
-        MUST(earlier.text ? sto_settings_set(settings, *name, earlier.text, &error)
-                          : sto_settings_set_number(settings, *name, earlier.number, &error));
-    }
-}
 
 static sto_dataset *read_growing(const arguments *given, const sto_model *start) {
     arguments growing = *given;
@@ -85,6 +38,12 @@ sto_model *constant_model(const training *job) {
     return model;
 }
 
+sto_dataset *read_valid(const training *job, const sto_model *constant) {
+    sto_dataset *valid = read_dataset(&(const char *){job->given->valid}, 1, job->given, constant);
+    evaluate(constant, valid, &sto_dataset_describe(valid)->data, threads_of(job->given));
+    return valid;
+}
+
 /* A cache that takes much of the memory cannot count on staying there. */
 static void mind_the_disk(const arguments *given) {
     if (setting_of(given->settings, "on_disk").given || !cache_among(given->data, given->data_count)) return;
@@ -101,8 +60,7 @@ training begin_training(const arguments *given) {
     training job = {.given = given};
     if (given->init) {
         job.start = load_for_all(given->init, false);
-        inherit_loss(given->settings, job.start);
-        inherit_preparation(given->settings, job.start);
+        inherit_settings(given->settings, job.start);
         sto_settings_set_start(given->settings, job.start);
     }
     job.dataset = job.start ? read_growing(given, job.start) : read_training_set(given, NULL);
@@ -160,14 +118,6 @@ void fail_training(const training *job, const sto_error *error) {
 }
 
 /* ---- After it ---- */
-
-/* A model that was cut short does not replace a finished one, unless the user asked for checkpoints there. */
-char *model_path(const arguments *given, bool cut_short) {
-    struct stat earlier;
-    const bool spared =
-        !given->checkpoint_every && !given->resume && stat(given->output, &earlier) == 0 && S_ISREG(earlier.st_mode);
-    return formatted(cut_short && spared ? "%s.partial" : "%s", given->output);
-}
 
 static int explain_stop(const sto_model *model, const char *path) {
     const sto_model_info *info = sto_model_describe(model);

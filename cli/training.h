@@ -12,12 +12,6 @@ typedef struct training {
     sto_model *start; /* from --init, or NULL */
 } training;
 
-/* Both leave a loss that was given as it is. The second fails if `labels`, as it calls them, do not decide it. */
-void inherit_loss(sto_settings *settings, const sto_model *start);
-void choose_loss(const arguments *given, sto_task_hint task, const char *labels);
-
-void inherit_preparation(sto_settings *settings, const sto_model *start);
-
 /* Checks the output path, reads the data, and settles the loss and the settings that depend on the data. */
 training begin_training(const arguments *given);
 void end_training(training *job);
@@ -35,10 +29,10 @@ _Noreturn void fail_training(const training *job, const sto_error *error);
 /* The best constant model of all the rows, with the data's preparation and names. */
 sto_model *constant_model(const training *job);
 
+/* Reads --valid for that model, and scores it at once so that a bad label does not cost a whole fit. */
+sto_dataset *read_valid(const training *job, const sto_model *constant);
+
 /* Saves the model, prints the fit's record followed by `more`, and returns the exit status. Frees `more`. */
 int save_and_report(const training *job, sto_model *model, json_t *more);
-
-/* Where a model is to be saved. The caller frees it. */
-char *model_path(const arguments *given, bool cut_short);
 
 #endif

@@ -2,7 +2,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "dataset.h"
 #include "message.h"
 #include "options.h"
 #include "plot/views.h"
@@ -132,18 +131,10 @@ static void report(const training *job, const sto_comparison *comparison) {
 
 /* ---- The race ---- */
 
-static sto_dataset *read_valid(const training *job) {
-    if (!job->given->valid) return NULL;
-    sto_model *constant = constant_model(job);
-    sto_dataset *valid = read_dataset(&(const char *){job->given->valid}, 1, job->given, constant);
-    evaluate(constant, valid, &sto_dataset_describe(valid)->data, threads_of(job->given)); /* for a bad label's line */
-    sto_model_free(constant);
-    return valid;
-}
-
 static void race_on(const training *job, sto_race race, double share) {
     sto_settings *settings = job->given->settings;
-    sto_dataset *valid = read_valid(job);
+    sto_model *constant = job->given->valid ? constant_model(job) : NULL;
+    sto_dataset *valid = constant ? read_valid(job, constant) : NULL;
     int64_t *rows = allocate(job->data->x.rows, sizeof *rows);
     sto_split split = {.training = *job->data};
     if (isnan(share)) share = job->data->x.rows >= FEWEST_TO_HOLD_OUT ? USUAL_HOLDOUT : 0;
@@ -158,6 +149,7 @@ static void race_on(const training *job, sto_race race, double share) {
     report(job, comparison);
     sto_comparison_free(comparison);
     sto_dataset_free(valid);
+    sto_model_free(constant);
     free(rows);
 }
 

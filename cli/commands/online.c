@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "dataset.h"
+#include "implied.h"
 #include "input.h"
 #include "message.h"
 #include "named_values.h"
@@ -16,7 +17,6 @@
 #include "progress.h"
 #include "summary.h"
 #include "text.h"
-#include "training.h"
 
 typedef struct run {
     const arguments *given;
@@ -46,8 +46,6 @@ static void catch_signals(void) {
 }
 
 /* ---- Starting ---- */
-
-static bool wants_regret(const arguments *given) { return setting_of(given->settings, "regret").number != 0; }
 
 static void check_options(const arguments *given) {
     if (given->proba && !given->predictions) fail(EXIT_USAGE, "--proba needs --predictions");
@@ -107,8 +105,7 @@ static void open_stream(run *job) {
     const char *earlier = job->resumes ? given->output : given->init;
     if (earlier) {
         MUST(sto_model_load(earlier, &job->earlier, &error));
-        inherit_loss(given->settings, job->earlier);
-        inherit_preparation(given->settings, job->earlier);
+        inherit_settings(given->settings, job->earlier);
     }
     if (cache_among(given->data, given->data_count)) {
         job->cache = open_cache(given->data[0], given, job->earlier);

@@ -91,10 +91,8 @@ static int train(const arguments *given) {
     sto_model *checkpoint = load_checkpoint(given);
     training job = begin_training(given);
     sto_model *constant = given->valid ? constant_model(&job) : NULL;
-    sto_dataset *valid =
-        given->valid && leads() ? read_dataset(&(const char *){given->valid}, 1, given, constant) : NULL;
+    sto_dataset *valid = constant && leads() ? read_valid(&job, constant) : NULL;
     const sto_data *valid_data = valid ? &sto_dataset_describe(valid)->data : NULL;
-    if (valid) evaluate(constant, valid, valid_data, threads_of(given)); /* a bad label must not cost a whole fit */
     check_on_team();
 
     json_t *scores = json_object();

@@ -11,6 +11,8 @@
 
 enum { FIRST_HORIZON = 16 };
 
+bool wants_regret(const arguments *given) { return setting_of(given->settings, "regret").number != 0; }
+
 static FILE *open_predictions(const char *path, bool resumed) {
     FILE *file = strcmp(path, "-") == 0 ? stdout : fopen(path, resumed ? "a" : "w");
     if (!file) fail(EXIT_FAILURE, "cannot write %s: %s", path, strerror(errno));
@@ -18,7 +20,7 @@ static FILE *open_predictions(const char *path, bool resumed) {
 }
 
 pupil new_pupil(const arguments *given, sto_online *online, bool resumed) {
-    const bool regret = setting_of(given->settings, "regret").number != 0;
+    const bool regret = wants_regret(given);
     return (pupil){.given = given,
                    .online = online,
                    .predictions = given->predictions ? open_predictions(given->predictions, resumed) : NULL,
@@ -130,8 +132,7 @@ static void note_progress(pupil *it, const sto_regret *regret) {
 static void check_order(pupil *it) {
     if (it->warned_of_order || !sto_online_describe(it->online)->sorted_labels) return;
     warn("the labels arrive sorted, so the progressive loss flatters and the model leans to the last rows; shuffle "
-         "them, "
-         "or use 'stochopt train'");
+         "them, or use 'stochopt train'");
     it->warned_of_order = true;
 }
 

@@ -29,6 +29,8 @@ typedef struct pupil {
     json_t *history; /* the figures of each line of progress */
 } pupil;
 
+bool wants_regret(const arguments *given);
+
 /* Predictions are added to their file if the stream does not start from its first row. */
 pupil new_pupil(const arguments *given, sto_online *online, bool resumed);
 void free_pupil(pupil *it);

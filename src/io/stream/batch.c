@@ -76,8 +76,8 @@ static bool start_sums(sto_stream *stream) {
             if (!STO_PUSH(&stream->sums, sto_running_sum, 0)) return false;
         }
         const bool known = stream->earlier_weight > 0 && isfinite(column->mean);
-        STO_ITEMS(stream->sums, sto_running_sum)
-        [key] =
+        sto_running_sum *sums = stream->sums.data;
+        sums[key] =
             (sto_running_sum){known ? column->mean * stream->earlier_weight : 0, known ? 0 : stream->earlier_weight};
     }
     return true;

@@ -96,12 +96,12 @@ static void mark_row(const sto_stream *stream, const sto_data *data, int64_t row
 static void fill_missing(sto_stream *stream, sto_gathered *rows, int64_t row, double weight) {
     const int64_t *starts = rows->starts.data, keys = STO_COUNT(stream->sums, sto_running_sum);
     sto_running_sum *sums = stream->sums.data;
+    double *doubles = rows->values.data;
     for (int64_t e = starts[row]; e < starts[row + 1]; e++) {
         const int64_t key = STO_ITEMS(rows->indices, int32_t)[e] - stream->schema->hashed_slots;
         const double value = sto_value_at(rows->values.data, rows->value_width, e);
         const bool counted = key >= 0 && key < keys;
-        if (isnan(value)) STO_ITEMS(rows->values, double)
-        [e] = counted ? sto_running_mean(stream, key) : 0; /* NaN is never narrowed */
+        if (isnan(value)) doubles[e] = counted ? sto_running_mean(stream, key) : 0; /* NaN is never narrowed */
         if (counted && isnan(value)) sums[key].missing_weight += weight;
         if (counted && !isnan(value)) sums[key].values += weight * value;
     }
