@@ -4,6 +4,7 @@
 #include "help.h"
 #include "message.h"
 #include "options.h"
+#include "output.h"
 #include "plot/files.h"
 #include "team.h"
 
@@ -39,6 +40,7 @@ static int run(const command *chosen, char **words) {
     arguments given = parse_arguments(chosen, words);
     set_quiet(given.quiet || !leads());
     enlist(chosen, &given);
+    check_standard_output(&given);
     check_plot_options(&given);
     const int status = chosen->run(&given);
     free_arguments(&given);

@@ -9,11 +9,24 @@
 #include "input.h"
 #include "message.h"
 
-static void refuse_if_same(const char *option, const char *output, const struct stat *target, const char *path) {
+/* `path` may be NULL. */
+static bool leads_to(const char *path, const struct stat *target) {
     struct stat source;
-    if ((is_standard_input(path) ? fstat(STDIN_FILENO, &source) : stat(path, &source)) != 0) return;
-    if (source.st_dev != target->st_dev || source.st_ino != target->st_ino) return;
-    fail(EXIT_USAGE, "%s %s would overwrite the data that is being read", option, output);
+    if (!path || (is_standard_input(path) ? fstat(STDIN_FILENO, &source) : stat(path, &source)) != 0) return false;
+    return S_ISREG(source.st_mode) && source.st_dev == target->st_dev && source.st_ino == target->st_ino;
+}
+
+static bool is_data(const struct stat *target, const arguments *given) {
+    bool found = leads_to(given->valid, target);
+    for (int i = 0; i < given->data_count; i++) found |= leads_to(given->data[i], target);
+    return found;
+}
+
+void check_standard_output(const arguments *given) {
+    struct stat target;
+    if (fstat(STDOUT_FILENO, &target) != 0) return;
+    if (is_data(&target, given) || leads_to(given->model, &target) || leads_to(given->init, &target))
+        fail(EXIT_USAGE, "standard output goes to a file that is being read");
 }
 
 /* A file is replaced by renaming another, so its folder must be writable too. Returns 0 or an errno value. */
@@ -32,10 +45,8 @@ static int why_unwritable(const char *path) {
 static void check_path(const char *option, const char *output, const arguments *given) {
     if (is_standard_input(output)) fail(EXIT_USAGE, "%s needs the name of a file, not -", option);
     struct stat target;
-    if (stat(output, &target) == 0 && S_ISREG(target.st_mode)) {
-        for (int i = 0; i < given->data_count; i++) refuse_if_same(option, output, &target, given->data[i]);
-        if (given->valid) refuse_if_same(option, output, &target, given->valid);
-    }
+    if (stat(output, &target) == 0 && is_data(&target, given))
+        fail(EXIT_USAGE, "%s %s would overwrite the data that is being read", option, output);
     const int failure = why_unwritable(output);
     if (failure) fail(EXIT_FAILURE, "cannot write %s: %s", output, strerror(failure));
 }

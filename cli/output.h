@@ -13,6 +13,9 @@ void check_output(const arguments *given);
 void check_extra_output(const char *option, const char *path, const arguments *given, const char *const *others,
                         size_t count);
 
+/* After `>> DATA`, predict would read its own output until the disk was full. */
+void check_standard_output(const arguments *given);
+
 bool is_same_file(const char *one, const char *other);
 
 /* Where a model is to be saved. The caller frees it. */

@@ -97,8 +97,8 @@ static void fail_if_about_class(const training *job, const sto_error *error) {
     }
 }
 
-static void fail_if_about_feature(const training *job, const sto_error *error) {
-    const char *word = "feature ", *found = strstr(error->message, word);
+static void fail_if_about_feature(const training *job, const sto_error *error, const char *word) {
+    const char *found = strstr(error->message, word);
     if (!found) return;
     const char *number = found + strlen(word);
     char *rest;
@@ -112,7 +112,8 @@ void fail_training(const training *job, const sto_error *error) {
     stop_if_interrupted();
     if (error->row < 0 && !is_hearsay(error)) {
         fail_if_about_class(job, error);
-        fail_if_about_feature(job, error);
+        fail_if_about_feature(job, error, "feature ");
+        fail_if_about_feature(job, error, "column ");
     }
     fail_on_dataset(job->dataset, error);
 }
@@ -142,10 +143,14 @@ static void put_traffic(json_t *report) {
     put(report, "bytes_sent", json_integer(team()->bytes_sent));
 }
 
-int save_and_report(const training *job, sto_model *model, json_t *more) {
+char *save_fit(const training *job, sto_model *model) {
     MUST(sto_model_attach(model, job->dataset, &error));
     char *path = model_path(job->given, sto_model_describe(model)->stop == STO_STOP_CANCELLED);
     if (leads()) MUST(sto_model_save(model, path, &error));
+    return path;
+}
+
+int report_fit(const training *job, const sto_model *model, char *path, json_t *more) {
     json_t *report = fit_report(model);
     put(report, "seconds", number(sto_model_describe(model)->seconds));
     if (team()) put_traffic(report);

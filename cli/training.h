@@ -32,7 +32,10 @@ sto_model *constant_model(const training *job);
 /* Reads --valid for that model, and scores it at once so that a bad label does not cost a whole fit. */
 sto_dataset *read_valid(const training *job, const sto_model *constant);
 
-/* Saves the model, prints the fit's record followed by `more`, and returns the exit status. Frees `more`. */
-int save_and_report(const training *job, sto_model *model, json_t *more);
+/* Returns the path. Call it before printing anything, since a closed pipe ends the process. */
+char *save_fit(const training *job, sto_model *model);
+
+/* Prints the fit's record followed by `more`, and returns the exit status. Frees `path` and `more`. */
+int report_fit(const training *job, const sto_model *model, char *path, json_t *more);
 
 #endif

@@ -27,6 +27,7 @@ typedef struct run {
     sto_source *sources;
     sto_stream *stream;
     sto_online *online;
+    int64_t features;  /* in the last block that was learned */
     int64_t saved_at;  /* the stream's position at the last checkpoint, or where it began */
     sto_error failure; /* of the reading */
 } run;
@@ -156,7 +157,8 @@ static bool read_block(run *job, sto_stream_block *block) {
 }
 
 static void save(run *job, const char *path) {
-    MUST(sto_stream_save(job->stream, job->online, path, &error));
+    sto_error error;
+    if (sto_stream_save(job->stream, job->online, path, &error) != STO_OK) fail_on_stream(job->features, &error);
     job->saved_at = sto_stream_describe(job->stream).position;
 }
 
@@ -165,6 +167,7 @@ static void learn_blocks(run *job, pupil *learner, sto_stream_block block) {
     worker *helper = new_worker(take_lesson, learner, threads_of(job->given) != 1);
     do {
         await_turn(helper);
+        job->features = block.data.x.columns;
         set_lesson(learner, job->stream, &block);
         start_turn(helper);
         if (learner->position % job->checkpoint_every != 0) continue;

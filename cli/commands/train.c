@@ -100,7 +100,7 @@ static int train(const arguments *given) {
     watching.valid = given->quiet ? NULL : valid_data;
     sto_model *model = fit_all_rows(&job, checkpoint, watching);
     if (valid) put(scores, "valid", score(model, constant, valid, valid_data, threads_of(given)));
-    const int status = save_and_report(&job, model, scores);
+    const int status = report_fit(&job, model, save_fit(&job, model), scores);
     show_fit(&job, model);
     sto_model_free(model);
 

@@ -42,6 +42,7 @@ static int tune(const arguments *given) {
     sto_curve *curve;
     sto_model *model;
     MUST_TRAIN(&job, sto_tune(job.data, given->settings, NULL, 0, &curve, &model, &error));
+    char *path = save_fit(&job, model);
 
     const sto_metrics *best = &curve->points[curve->best].held_out;
     json_t *more = json_object();
@@ -53,7 +54,7 @@ static int tune(const arguments *given) {
         print_curve(curve);
     }
     if (best->loss > curve->constant.loss) warn("no penalty beats a constant model on the held-out rows");
-    const int status = save_and_report(&job, model, more);
+    const int status = report_fit(&job, model, path, more);
     show_tuning(&job, curve, model, curve_report(curve));
     sto_model_free(model);
     sto_curve_free(curve);

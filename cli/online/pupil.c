@@ -143,8 +143,15 @@ static void pass_milestone(pupil *it) {
     if (it->position >= 1 << 16) check_order(it);
 }
 
+void fail_on_stream(int64_t features, const sto_error *error) {
+    if (error->status != STO_ERROR_MEMORY) fail_with(error);
+    fail(EXIT_FAILURE,
+         "%s, with %lld features; a stream has one for every LIBSVM index up to the largest, or 2^hash-bits",
+         error->message, (long long)features);
+}
+
 static _Noreturn void fail_on_block(const sto_stream_block *block, const sto_error *error) {
-    if (error->row < 0) fail_with(error);
+    if (error->row < 0) fail_on_stream(block->data.x.columns, error);
     fail(exit_status_of(error), "%s, line %lld: %s", block->source, (long long)block->lines[error->row],
          error->message + error->cause);
 }

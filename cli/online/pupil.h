@@ -39,6 +39,9 @@ void free_pupil(pupil *it);
 void set_lesson(pupil *it, const sto_stream *stream, const sto_stream_block *block);
 void take_lesson(void *context);
 
+/* Like fail_with, but says what may have taken the memory. */
+_Noreturn void fail_on_stream(int64_t features, const sto_error *error);
+
 /* Notes the last figures, and returns them. Regret is left out unless the stream `ended` by itself. */
 json_t *final_report(pupil *it, bool ended);
 

@@ -20,6 +20,7 @@ TABLE = "x,w,y\n" + "1,1,a\n2,1,b\n" * 20
         ("", [], ["data", "empty"]),
         ("1 1:1\n1 1:2\n", [], ["data", "one class"]),
         ("# counts\n1 1:1\n\n-2 1:2\n", ["--loss", "poisson"], ["data, line 4:", "poisson"]),
+        (TABLE + "3,1e101,a\n", ["--label", "y"], ["column 'w'", "1e100"]),
         (TABLE + "3,1\n", ["--label", "y"], ["data, line 42:"]),
         (TABLE + '3,1,"a\n', ["--label", "y"], ["data, line 42:", "quote"]),
         (TABLE + "3,-1,a\n", ["--label", "y", "--weight", "w"], ["data, line 42:", "weight"]),

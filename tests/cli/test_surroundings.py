@@ -57,6 +57,27 @@ def test_no_output_replaces_a_model_under_another_name(stochopt, model, line):
     assert files() == before
 
 
+@pytest.mark.parametrize(
+    ("line", "target"),
+    [
+        ("predict model data", "data"),
+        ("online data -o new --predictions -", "data"),
+        ("inspect model", "model"),
+        ("train data --init model -o new", "model"),
+    ],
+)
+def test_standard_output_is_not_added_to_an_input(stochopt, model, line, target):
+    def little_room():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10**5, 10**5))
+
+    before = files()
+    with open(target, "ab") as output:
+        child = stochopt.start(*line.split(), stdout=output, stderr=subprocess.PIPE, preexec_fn=little_room)
+    assert b"being read" in child.communicate()[1]
+    assert child.returncode == 2
+    assert files() == before
+
+
 @pytest.mark.parametrize("line", WRITERS)
 def test_a_full_disk_is_a_failure_that_spares_the_earlier_model(stochopt, model, line):
     def no_room():
@@ -84,7 +105,9 @@ def test_a_closed_pipe_ends_a_report_in_silence(stochopt, model, line):
     assert run_into_closed_pipe(stochopt, line) == (-signal.SIGPIPE, "")
 
 
-@pytest.mark.parametrize("line", ["train data", "tune data", "online data", "online data --predictions -"])
+@pytest.mark.parametrize(
+    "line", ["train data", "tune data", "tune data --grid 100", "online data", "online data --predictions -"]
+)
 def test_a_closed_pipe_loses_no_model(stochopt, model, line):
     status, message = run_into_closed_pipe(stochopt, f"{line} -o new --quiet")
     assert status == -signal.SIGPIPE or (status == 1 and "Broken pipe" in message)
@@ -121,3 +144,10 @@ def test_a_huge_index_that_must_keep_its_place_is_refused(stochopt, capped, word
     stochopt.train("small", "--epochs", 1)
     message = stochopt.refusal("train", "data", *words, "-o", "new", **capped)
     assert "2000000000 features would take over" in message
+
+
+def test_a_stream_names_the_width_that_its_memory_cannot_hold(stochopt, capped):
+    write_classes("data", 100, 2000000000)
+    message = stochopt.run("online", "data", "--first-index", 1, "-o", "model", status=1, **capped).stderr
+    assert "out of memory, with 2000000000 features" in message
+    assert list(files()) == ["data"]
