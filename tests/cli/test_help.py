@@ -1,10 +1,8 @@
-"""Help, and files that earlier releases wrote."""
+"""The help, and the page that is made from it."""
 
 import re
 
-import pytest
-
-COMMANDS = ["train", "tune", "compare", "predict", "eval", "inspect"]
+COMMANDS = ["train", "tune", "compare", "predict", "eval", "inspect", "online", "convert"]
 
 
 def test_the_settings_page_is_current(stochopt, root):
@@ -17,8 +15,3 @@ def test_the_overview_lists_every_command(stochopt):
     assert set(re.findall(r"^  stochopt (\w+)", overview, re.MULTILINE)) >= set(COMMANDS)
     assert stochopt.run(status=2).stderr == overview
     assert re.fullmatch(r"stochopt \d+\.\d+\.\d+ \(\w+\)\n", stochopt.run("--version").stdout)
-
-
-def test_a_model_of_format_1_still_predicts(stochopt, root, penguins):
-    report = stochopt.json("eval", root / "tests/cli/penguins-v1.model", penguins)
-    assert report["loss"] == pytest.approx(0.00884455042299, rel=1e-9)

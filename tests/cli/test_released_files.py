@@ -1,6 +1,7 @@
-"""Files that release 0.1.0 stored still open, and give what they gave then."""
+"""Files that earlier releases stored still open, and give what they gave then."""
 
 import json
+import lzma
 import shutil
 from pathlib import Path
 
@@ -56,3 +57,16 @@ def test_a_cache_trains_as_it_did_and_suits_a_model_of_its_text(stochopt):
     assert list(stochopt.weights()) == recorded["features"]
     stochopt.train("table.csv", *TABLE)
     assert stochopt.json("eval", "model", "table.cache") == pytest.approx(stochopt.json("eval", "model", "table.csv"))
+
+
+def test_a_model_of_format_1_still_predicts(stochopt, root, penguins):
+    report = stochopt.json("eval", root / "tests/cli/penguins-v1.model", penguins)
+    assert report["loss"] == pytest.approx(0.00884455042299, rel=1e-9)
+
+
+def test_a_model_of_format_2_has_its_weights(stochopt):
+    content = lzma.decompress((FOLDER.parent / "0.2.0/dense.model.xz").read_bytes())
+    assert content[16] == 2
+    Path("model").write_bytes(content)
+    x = np.arange(16384) % 7 + 1
+    np.testing.assert_allclose(list(stochopt.weights().values()), x / (x @ x + 1), rtol=1e-6)
