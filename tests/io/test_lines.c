@@ -85,6 +85,8 @@ TEST(vowpal_wabbit_text) {
         {"1 | a\n1 -2 | a\n", "", "!first, line 2: the weight '-2' is negative"},
         {"1 | a\n1 x | a\n", "", "!first, line 2: the importance 'x' is not a number"},
         {"1 | a:nan\n", "", "!first, line 1: the value 'nan' is not a finite number"},
+        {"1 | a:2\n0 | a:-0,25\n", "", "!first, line 2: the value '-0,25' has a comma"},
+        {"1 | a:1,2,3 b:x,1 c=1,2\n", "", "1 a:1,2,3 b:x,1 c=1,2;"},
         {"1 | a\n0 a b\n", "", "!first, line 2: there is no |"},
         {"1:0.5 2:1 | a\n", "format=vw", "!first, line 1: '1:0.5' is not a simple or multiclass label"},
         {"1 | a\n0 | caf\xe9\n", "", "!first, line 2: the text is not UTF-8"},

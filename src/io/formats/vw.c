@@ -71,6 +71,16 @@ static char *append_name(name_space *space, sto_text name) {
     return append(space, space->after_prefix, name);
 }
 
+/* Each such amount would become a feature of its own. A model that has the feature already may keep it. */
+static sto_status check_not_decimal_comma(sto_encoder *encoder, sto_text word, sto_text name) {
+    double value;
+    if (!sto_plain_number(word, ',', &value)) return STO_OK;
+    if (sto_dictionary_find(&encoder->plan->schema->keys, (sto_key){0, name}) >= 0) return STO_OK;
+    return STO_BAD_ROW(encoder,
+                       "the value '%.*s' has a comma; write a number with a point, or a category as name=value",
+                       STO_QUOTE(word));
+}
+
 /* Takes what follows a colon. A number is the value; anything else lengthens the name, and the value is 1. */
 static sto_status take_value(sto_encoder *encoder, name_space *space, sto_text *rest, char **key_end, double *value) {
     rest->begin = sto_skip_blanks(rest->begin + 1, rest->end);
@@ -85,7 +95,7 @@ static sto_status take_value(sto_encoder *encoder, name_space *space, sto_text *
     if (sto_is_empty(word) || sto_is_not_finite(word)) return sto_read_number(encoder, "the value", word, value);
     *key_end = append(space, append(space, *key_end, sto_text_of(":")), word);
     *value = 1;
-    return STO_OK;
+    return check_not_decimal_comma(encoder, word, (sto_text){space->key, *key_end});
 }
 
 static sto_text take_name(sto_text *rest) {
