@@ -41,6 +41,22 @@ TEST(dual_ascent_converges_when_each_worker_sees_one_class) {
     assert_ascends(&problem, EVEN, NULL);
 }
 
+/* Unguarded, the ascent overflows here, and leaves Newton's method a hopeless start. */
+TEST(large_counts_with_uneven_weights_converge) {
+    sample problem = sample_of((recipe){.seed = 2, .loss = POISSON, .rows = 600, .columns = 600, .per_row = 12});
+    problem.l2 = NAN;
+    problem.weights = SCRATCH(double, problem.rows);
+    for (int64_t i = 0; i < problem.rows; i++) {
+        problem.weights[i] = exp(1.5 * draw_normal());
+        problem.y[i] = floor(pow(problem.y[i], 3));
+    }
+    const double best = sto_model_describe(fit(&problem, CSR, "tol=1e-6"))->objective;
+    const sto_model_info *info = fit_by_label(&problem, EVEN, NULL);
+    assert_int_equal(info->stop, STO_STOP_CONVERGED);
+    assert_near(info->objective, best, 1e-4 * best);
+    assert_in_range(info->epochs, 1, 100);
+}
+
 TEST(workers_may_differ_in_their_threads_and_layouts) {
     const sample problem = sample_of((recipe){.seed = 2, .rows = 30000, .columns = 3000, .per_row = 40});
     shard *shards = shards_of(&problem, CSR, "", AS_GIVEN, EVEN, 2);
@@ -129,6 +145,7 @@ TEST(one_worker_fails_for_all) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         SAMPLE_TEST(dual_ascent_converges_when_each_worker_sees_one_class),
+        SAMPLE_TEST(large_counts_with_uneven_weights_converge),
         SAMPLE_TEST(workers_may_differ_in_their_threads_and_layouts),
         SAMPLE_TEST(a_path_is_followed_together),
         SAMPLE_TEST(one_worker_cancels_for_all),

@@ -1,6 +1,7 @@
 #include "linear/team/exchange.h"
 
 #include "linear/sdca/state.h"
+#include "linear/team/guard.h"
 
 /* With fewer rounds, each instalment of the allowance jolts the weights. */
 enum { FEWEST_ROUNDS = 3, MOST_ROUNDS = 8 };
@@ -15,7 +16,9 @@ struct sto_exchange {
     double *own;       /* this worker's part of G, while allowances are in use */
     double *allowance; /* for each round */
     double *message;   /* has only the features that occur */
-    bool allowing;
+    bool allowing, surveyed;
+    sto_guard guard;
+    sto_footing footing;
     double excess, earlier_excess;
 };
 
@@ -39,7 +42,8 @@ sto_exchange *sto_exchange_new(sto_sdca *sdca, sto_arena *arena) {
                            .alone = *sdca->problem,
                            .own = STO_NEW(arena, double, size),
                            .allowance = STO_NEW(arena, double, size),
-                           .message = STO_NEW(arena, double, size)};
+                           .message = STO_NEW(arena, double, size),
+                           .guard = sto_guard_new(sdca->problem, arena)};
     self->alone.link = NULL;
     self->passes = sto_passes_new(&self->alone, arena);
     plan(sdca);
@@ -48,22 +52,38 @@ sto_exchange *sto_exchange_new(sto_sdca *sdca, sto_arena *arena) {
 
 static bool occurs(const sto_problem *problem, int64_t j) { return problem->columns[j].mass > 0; }
 
-/* Costs a pass over this worker's rows, and one sum. */
+/* Costs a pass over this worker's rows, and leaves its part of the gradient in `allowance`. */
+static void survey(sto_exchange *self) {
+    sto_sdca *sdca = self->sdca;
+    const sto_pass pass = {.weights = sdca->weights, .gradient = self->allowance};
+    self->footing = sto_guard_judge(&self->guard, sto_passes_run(self->passes, pass).exact, sdca->weights);
+    /* The certificate will ask for slopes, and the ascent's own are as lost as its weights. */
+    if (self->footing == STO_LOST)
+        sto_passes_run(self->passes, (sto_pass){.weights = sdca->weights, .slopes = sdca->slopes});
+}
+
+/* Far from the optimum the gradient is no guide, and under the Poisson loss it would drive the weights further off. */
 static void find_allowance(sto_exchange *self) {
     const sto_sdca *sdca = self->sdca;
     const sto_problem *problem = sdca->problem;
     const int64_t size = sto_weight_count(problem);
-    sto_passes_run(self->passes, (sto_pass){.weights = sdca->weights, .gradient = self->allowance});
+    if (self->footing != STO_SOUND) {
+        memset(self->allowance, 0, (size_t)size * sizeof *self->allowance);
+        return;
+    }
     for (int64_t at = 0; at < size; at++) self->message[at] = self->allowance[at] -= self->own[at];
     sto_link_sum(problem->link, self->message, size);
     for (int64_t at = 0; at < size; at++)
         self->allowance[at] = GRANTED / sdca->rounds * (self->allowance[at] - problem->own_share * self->message[at]);
 }
 
-/* Allowances start once an epoch gains less than it would on one worker. */
 static void begin_epoch(sto_exchange *self, int64_t epoch) {
-    if (epoch == 1) self->allowing = false;
-    if (epoch > 1 && !self->allowing && !(self->excess < self->earlier_excess / 6)) {
+    if (epoch == 1) {
+        self->allowing = self->surveyed = false;
+        self->footing = STO_SOUND;
+        sto_guard_begin(&self->guard, self->sdca->weights);
+    }
+    if (self->surveyed && !self->allowing) {
         self->allowing = true;
         sto_passes_run(self->passes, (sto_pass){.dual = self->sdca->slopes, .gradient = self->own});
     }
@@ -125,6 +145,11 @@ void sto_exchange_tally(sto_exchange *exchange, sto_sdca_tally *tally) {
     *tally = own;
     exchange->earlier_excess = exchange->excess;
     exchange->excess = own.rows_mismatch + own.weights_mismatch + own.overshoot * own.lasso;
+
+    /* Allowances start once an epoch gains less than it would on one worker. */
+    exchange->surveyed |= exchange->sdca->epochs > 0 && !(exchange->excess < exchange->earlier_excess / 6);
+    if (exchange->surveyed && !sto_watch_cancelled(problem->watch)) survey(exchange);
+    if (exchange->footing == STO_LOST) tally->rows_mismatch = INFINITY; /* a stall, so Newton's method takes over */
 }
 
 bool sto_exchange_lost_ground(const sto_exchange *exchange) {
