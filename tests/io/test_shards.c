@@ -56,6 +56,11 @@ static void prepare(reading *self, const text *files, int count, const char *wor
     }
 }
 
+static void read_alone(reading *self, const text *files, int count, const char *words) {
+    prepare(self, files, count, words);
+    self->status = sto_dataset_read(self->plain, count, self->settings, NULL, &self->dataset, &self->error);
+}
+
 static void read_own(const sto_team *team, void *context) {
     reading *own = (reading *)context + team->rank;
     sto_settings_set_team(own->settings, team);
@@ -101,12 +106,13 @@ static const double *fingerprints(const sto_dataset *dataset) {
 }
 
 static void assert_same_rows(const reading *shards, int size, const sto_dataset *whole) {
-    const double *truth = fingerprints(whole), *y = sto_dataset_describe(whole)->data.y;
+    const double *truth = fingerprints(whole);
+    const sto_data *all = &sto_dataset_describe(whole)->data;
     int64_t row = 0;
     for (const reading *own = shards; own < shards + size; own++) {
         const sto_data *data = &sto_dataset_describe(own->dataset)->data;
         const double *found = fingerprints(own->dataset);
-        require(row + data->x.rows <= sto_dataset_describe(whole)->data.x.rows, "there are too many rows");
+        require(row + data->x.rows <= all->x.rows, "there are too many rows");
         for (int64_t i = 0; i < data->x.rows; i++, row++) {
             const char *name, *true_name;
             int64_t line, true_line;
@@ -115,10 +121,12 @@ static void assert_same_rows(const reading *shards, int size, const sto_dataset 
             require(*name == *true_name && line == true_line, "line %lld passes for %lld", (long long)true_line,
                     (long long)line);
             assert_near(found[i], truth[row], 1e-9);
-            assert_near(data->y[i], y[row], 0);
+            assert_near(data->y[i], all->y[row], 0);
+            assert_near(data->weights ? data->weights[i] : 1, all->weights ? all->weights[row] : 1, 0);
+            assert_near(data->offsets ? data->offsets[i] : 0, all->offsets ? all->offsets[row] : 0, 0);
         }
     }
-    assert_int_equal(row, sto_dataset_describe(whole)->data.x.rows);
+    assert_int_equal(row, all->x.rows);
 }
 
 static void release(reading *self) {
@@ -129,8 +137,7 @@ static void release(reading *self) {
 /* Returns the most bytes that any worker read of the first file. */
 static int64_t check_team(const text *files, int count, const char *words, int size, sto_status expected) {
     reading alone, shards[MOST_WORKERS];
-    prepare(&alone, files, count, words);
-    alone.status = sto_dataset_read(alone.plain, count, alone.settings, NULL, &alone.dataset, &alone.error);
+    read_alone(&alone, files, count, words);
     require(alone.status == expected, "alone: %s", alone.error.message);
     for (int rank = 0; rank < size; rank++) prepare(&shards[rank], files, count, words);
     run_team(size, read_own, shards);
@@ -241,6 +248,67 @@ TEST(no_worker_reads_everything) {
     assert_in_range(check_team(&file, 1, "", 4, STO_OK), file.size / 4, file.size * 6 / 10);
 }
 
+#define ANY(...) (const char *[]){__VA_ARGS__}[draw_below(sizeof(const char *[]){__VA_ARGS__} / sizeof(char *))]
+
+typedef void (*row_writer)(text *file, const char *line_end);
+
+static void add_table_row(text *file, const char *end) {
+    add(file, "%s,%s,%s,", ANY("no", "yes", "no", "yes", ""), ANY("1", "1", "2.5", "0"),
+        ANY("1", "-3", "0.25", "", "NA"));
+    if (draw_chance(0.3)) {
+        add(file, "\"%s%s%s\"", ANY("", "a", "\"\"", "no,1,1,"), end, ANY("", "b,", "yes,1,1,\"\"c"));
+    } else {
+        add(file, "%s", ANY("a", "b", "1", "1.0", "01", "5\" nail", "", "\"a\""));
+    }
+}
+
+static void add_libsvm_row(text *file, __attribute__((unused)) const char *end) {
+    add(file, "%s %s%s%s", ANY("1", "+1", "-1"), ANY("1:1", "2:1", "2:0.1", "1:1", "0:1"), ANY("", " 3:1", " 9:1e-3"),
+        ANY("", "", " # \"note"));
+}
+
+static void add_vw_row(text *file, __attribute__((unused)) const char *end) {
+    add(file, "%s |%s %s", ANY("1", "-1", "1 2", "-1 1 0.5", "1", ""), ANY("a", "b", ""), ANY("u", "v:2", "w u", "1"));
+}
+
+static text draw_file(const char *header, row_writer add_row) {
+    const char *end = ANY("\n", "\n", "\r\n", "\r");
+    text file = {SCRATCH(char, 1 << 12), 0};
+    if (draw_chance(0.1)) return file;
+    add(&file, "%s%s%s", ANY("", "\xef\xbb\xbf"), header, *header ? end : "");
+    for (int64_t rows = draw_below(draw_chance(0.5) ? 4 : 30); rows >= 0; rows--) {
+        add_row(&file, end);
+        add(&file, "%s%s%s", draw_chance(0.01) ? ",:x" : "", draw_chance(0.1) ? end : "",
+            rows > 0 || draw_chance(0.7) ? end : "");
+    }
+    return file;
+}
+
+static void check_random_files(const char *header, row_writer add_row, const char *options) {
+    const int count = 1 + (int)draw_below(MOST_FILES), size = 2 + (int)draw_below(7);
+    text files[MOST_FILES];
+    for (int i = 0; i < count; i++) files[i] = draw_file(header, add_row);
+    char words[128];
+    snprintf(words, sizeof words, "%s skip_bad_rows=%s", options, ANY("true", "false"));
+    reading alone;
+    read_alone(&alone, files, count, words);
+    release(&alone);
+    check_team(files, count, words, size, alone.status);
+}
+
+TEST(random_files_are_read_as_by_one) {
+    for (uint64_t seed = 0; seed < 30; seed++) {
+        seed_draws(3 * seed);
+        check_random_files(
+            "y,w,x,c", add_table_row,
+            ANY("label=y weight=w categorical=c", "label=y offset=w text=c", "label=y categorical=c cross=x:c"));
+        seed_draws(3 * seed + 1);
+        check_random_files("", add_libsvm_row, "");
+        seed_draws(3 * seed + 2);
+        check_random_files("", add_vw_row, "");
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SAMPLE_TEST(libsvm_agrees_on_its_first_index_width_and_labels),
@@ -250,6 +318,7 @@ int main(void) {
         SAMPLE_TEST(a_bad_row_has_its_true_line),
         SAMPLE_TEST(a_bad_row_that_begins_a_shard_has_its_line),
         SAMPLE_TEST(faults_that_take_all_the_rows_to_see),
+        SAMPLE_TEST(random_files_are_read_as_by_one),
         SAMPLE_TEST(no_worker_reads_everything),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
