@@ -12,8 +12,6 @@
 #include "message.h"
 #include "team.h"
 
-/* ---- Reading ---- */
-
 /* From its start a file is read as any other is. Only plain text can be read from the middle. */
 typedef struct shared_file {
     const char *path, *encoding;
@@ -86,54 +84,4 @@ sto_status read_shard(const char *const *paths, int count, const char *encoding,
     free(sources);
     free(files);
     return status;
-}
-
-/* ---- Evaluating ---- */
-
-/* Gathers the `width` values of each of the rows in a subset. NULL values are ones. */
-static double *gather_rows(const double *values, int64_t width, const sto_data *rows, int64_t *count) {
-    double *own = allocate(rows->subset_size * width, sizeof *own);
-    for (int64_t at = 0; at < rows->subset_size * width; at++)
-        own[at] = values ? values[rows->subset[at / width] * width + at % width] : 1;
-    const int64_t row_size = width * (int64_t)sizeof *own;
-    int64_t size = rows->subset_size * row_size;
-    double *all = gather_bytes(own, &size);
-    *count = size / row_size;
-    free(own);
-    return all;
-}
-
-/* A model like `model` whose features are its scores. */
-static sto_model *identity_like(const sto_model *model) {
-    sto_model_info info = *sto_model_describe(model);
-    double *coef = allocate(info.outputs * info.outputs, sizeof *coef);
-    for (int64_t k = 0; k < info.outputs; k++) coef[k * info.outputs + k] = 1;
-    info.features = info.outputs;
-    info.coef = coef;
-    info.intercept = NULL;
-    sto_model *identity;
-    MUST(sto_model_new(&info, sto_model_settings(model), &identity, &error));
-    free(coef);
-    return identity;
-}
-
-/* The AUC ranks every row against every other, so it is the scores that are gathered. */
-sto_metrics evaluate_together(const sto_model *model, const sto_data *rows, int64_t threads) {
-    const int64_t outputs = sto_model_describe(model)->outputs, targets = rows->targets ? rows->targets : 1;
-    double *own = allocate(rows->x.rows * outputs, sizeof *own);
-    MUST(sto_predict(model, &rows->x, rows->offsets, STO_PREDICT_SCORES, threads, own, &error));
-    int64_t count;
-    double *scores = gather_rows(own, outputs, rows, &count), *y = gather_rows(rows->y, targets, rows, &count),
-           *weights = gather_rows(rows->weights, 1, rows, &count);
-    const sto_data all = {
-        .x = {.rows = count, .columns = outputs, .values = scores}, .y = y, .targets = targets, .weights = weights};
-    sto_model *identity = identity_like(model);
-    sto_metrics metrics;
-    MUST(sto_evaluate(identity, &all, threads, &metrics, &error));
-    sto_model_free(identity);
-    free(weights);
-    free(y);
-    free(scores);
-    free(own);
-    return metrics;
 }

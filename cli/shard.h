@@ -8,7 +8,4 @@
 sto_status read_shard(const char *const *paths, int count, const char *encoding, const sto_settings *settings,
                       const sto_model *model, sto_dataset **dataset, sto_error *error);
 
-/* The metrics of every worker's `rows`. */
-sto_metrics evaluate_together(const sto_model *model, const sto_data *rows, int64_t threads);
-
 #endif

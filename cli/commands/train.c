@@ -3,8 +3,8 @@
 #include "options.h"
 #include "plot/views.h"
 #include "progress.h"
-#include "shard.h"
 #include "team.h"
+#include "team_metrics.h"
 #include "text.h"
 #include "training.h"
 

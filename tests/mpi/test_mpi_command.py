@@ -50,29 +50,38 @@ def table(problem, rng, by_label=False, rows=1500):
     return ("data.csv", "--label", "y")
 
 
-def assert_same_fit(stochopt, command, *words, tol=TOL):
-    """Returns both models. Predictions show that the preparation is the same too."""
-    alone = stochopt.train(*words, "--tol", 1e-6)
-    expected = stochopt.json("inspect", "model")
-    together = command.train(*words, "--tol", tol)
+def fit_alone(stochopt, *words):
+    return stochopt.train(*words, "--tol", 1e-6), stochopt.json("inspect", "model")
+
+
+def assert_reaches(stochopt, command, reference, *words):
+    """Returns the team's model."""
+    alone, expected = reference
+    together = command.train(*words, "--tol", TOL)
     found = stochopt.json("inspect", "model")
     assert together["stop"] in ("converged", "precision_floor")
-    assert -1e-6 <= together["objective"] / alone["objective"] - 1 <= together["gap"] + 1e-12 <= tol + 1e-12
+    assert -1e-6 <= together["objective"] / alone["objective"] - 1 <= together["gap"] + 1e-12 <= TOL + 1e-12
     assert (together["rows"], found["features"]) == (alone["rows"], expected["features"])
     assert found.get("classes") == expected.get("classes")
-    return expected, found
+    return found
 
 
-@pytest.mark.parametrize(("size", "by_label"), [(1, False), (2, False), (2, True), (4, True)])
+def assert_same_fit(stochopt, command, *words):
+    return assert_reaches(stochopt, command, fit_alone(stochopt, *words), *words)
+
+
 @pytest.mark.parametrize("write", [libsvm, table])
 @pytest.mark.parametrize("problem", PROBLEMS)
-def test_reaches_the_optimum(stochopt, team, rng, problem, write, size, by_label):
-    data = write(problem, rng, by_label)
-    expected, found = assert_same_fit(stochopt, team(size), *data, *PROBLEMS[problem])
-    if problem == "l1":
-        zeros, wanted = (np.array(model["coef"]) == 0 for model in (found, expected))
-        assert wanted.any()
-        assert (zeros != wanted).mean() < 0.03
+def test_reaches_the_optimum(stochopt, team, problem, write):
+    words = (*write(problem, np.random.default_rng(0)), *PROBLEMS[problem])
+    reference = fit_alone(stochopt, *words)
+    for size, by_label in [(1, False), (2, False), (2, True), (4, True)]:
+        write(problem, np.random.default_rng(0), by_label)
+        found = assert_reaches(stochopt, team(size), reference, *words)
+        if problem == "l1":
+            zeros, wanted = (np.array(model["coef"]) == 0 for model in (found, reference[1]))
+            assert wanted.any()
+            assert (zeros != wanted).mean() < 0.03
 
 
 def test_files_of_any_size_and_compression(stochopt, team, rng):
@@ -99,7 +108,7 @@ def test_a_cache(stochopt, team, rng):
 def test_going_on_from_a_model_with_named_options(stochopt, team, rng):
     stochopt.run("train", *table("logistic", rng, rows=60), "-o", "first")
     options = ("--init", "first", "--lower", "year=0.5", "--class-weights", "1=3")
-    _, found = assert_same_fit(stochopt, team(2), table("logistic", rng)[0], *options)
+    found = assert_same_fit(stochopt, team(2), table("logistic", rng)[0], *options)
     assert found["coef"][0][found["features"].index("year")] == 0.5
 
 
@@ -109,6 +118,23 @@ def test_held_out_scores_cover_every_worker(stochopt, team, rng):
     assert together["valid"]["auc"] == pytest.approx(alone["valid"]["auc"], abs=1e-4)
     assert together["holdout"]["rows"] == pytest.approx(600, abs=4)
     assert together["holdout"]["auc"] == pytest.approx(alone["holdout"]["auc"], abs=0.05)
+
+
+def test_holding_out_when_a_class_has_no_weight(stochopt, team, rng):
+    words = (*table("softmax", rng), "--loss", "logistic", "--class-weights", "2=0", "--holdout", 0.5)
+    alone, together = stochopt.train(*words)["holdout"], team(2).train(*words)["holdout"]
+    assert together["loss"] == pytest.approx(alone["loss"], rel=0.15)
+    assert together["constant"]["loss"] == pytest.approx(alone["constant"]["loss"], rel=0.01)
+
+
+def test_a_checkpoint_of_other_data_is_only_a_start(stochopt, team, rng):
+    words = libsvm("logistic", rng)
+    stochopt.run("train", *words, "--epochs", 2, "-o", "checkpoint")
+    lines = Path("data.svm").read_text().splitlines(keepends=True)
+    Path("data.svm").write_text("".join(f"{1 - int(line[0])}{line[1:]}" for line in lines))
+    reference = fit_alone(stochopt, *words)
+    Path("checkpoint").replace("model")
+    assert_reaches(stochopt, team(2), reference, *words, "--resume")
 
 
 @pytest.mark.parametrize(
