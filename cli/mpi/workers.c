@@ -1,6 +1,7 @@
 /* The only code that calls MPI. A failed call ends the job, as is MPI's default. */
 #include <mpi.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
@@ -8,11 +9,12 @@
 #include "team.h"
 
 enum { LONGEST_MESSAGE = 1 << 27, SHORTEST_VECTOR = 17, STATUSES = 256 };
-static const double SECONDS_OF_YIELDING = 0.02, SECONDS_OF_GRACE = 2, FOR_EVER = 1e9;
+static const double SECONDS_OF_GRACE = 2, FOR_EVER = 1e9;
 
 static workers self;
 static MPI_Comm meetings; /* apart from the sums, in which others may be waiting */
 static bool all_came = true;
+static double seconds_of_yielding; /* before a wait turns to sleeping */
 
 /* MPI's own waits spin, which starves the very worker that is awaited if they share a core. */
 static bool await(MPI_Request *request, double patience) {
@@ -20,7 +22,7 @@ static bool await(MPI_Request *request, double patience) {
     for (int done; MPI_Test(request, &done, MPI_STATUS_IGNORE), !done;) {
         const double waited = MPI_Wtime() - started;
         if (waited > patience) return false;
-        if (waited < SECONDS_OF_YIELDING) {
+        if (waited < seconds_of_yielding) {
             sched_yield();
         } else {
             nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
@@ -78,14 +80,23 @@ static void part(int exit_status) {
     MPI_Finalize();
 }
 
+/* The workers on this machine. MPI_Comm_split_type would tell, but spins. */
+static int64_t count_neighbours(int size) {
+    char own[MPI_MAX_PROCESSOR_NAME] = "", (*names)[sizeof own] = calloc((size_t)size, sizeof own);
+    if (!names) MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+    int length;
+    MPI_Get_processor_name(own, &length);
+    MPI_Request request;
+    MPI_Iallgather(own, sizeof own, MPI_CHAR, names, sizeof own, MPI_CHAR, MPI_COMM_WORLD, &request);
+    await(&request, FOR_EVER);
+    int64_t count = 0;
+    for (int rank = 0; names && rank < size; rank++) count += strcmp(names[rank], own) == 0;
+    free(names);
+    return count > 1 ? count : 1;
+}
+
 /* mpirun may have bound this worker to some of the cores already. */
-static int64_t own_cores(void) {
-    MPI_Comm machine;
-    int neighbours;
-    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
-    MPI_Comm_size(machine, &neighbours);
-    MPI_Comm_free(&machine);
-    int64_t cores = sysconf(_SC_NPROCESSORS_ONLN) / neighbours;
+static int64_t own_cores(int64_t cores) {
 #ifdef __linux__
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0 && CPU_COUNT(&allowed) < cores) cores = CPU_COUNT(&allowed);
@@ -98,7 +109,12 @@ workers *find_workers(void) {
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
-    MPI_Comm_dup(MPI_COMM_WORLD, &meetings);
-    self = (workers){.team = {rank, size, sum, gather, NULL}, .cores = own_cores(), .meet = meet, .part = part};
+    MPI_Request request;
+    MPI_Comm_idup(MPI_COMM_WORLD, &meetings, &request);
+    await(&request, FOR_EVER);
+    const int64_t cores_each = sysconf(_SC_NPROCESSORS_ONLN) / count_neighbours(size);
+    seconds_of_yielding = cores_each > 0 ? 0.02 : 0.0002;
+    self =
+        (workers){.team = {rank, size, sum, gather, NULL}, .cores = own_cores(cores_each), .meet = meet, .part = part};
     return &self;
 }
