@@ -1,11 +1,15 @@
-/* A sto_team whose callbacks are Python's. */
+/* A sto_team on an mpi4py communicator. No Python code runs in its callbacks: a signal's handler could raise there, and
+ * leave the other workers waiting. */
 #include "binding.h"
+
+#include <sched.h>
+#include <string.h>
 
 static const char CAPSULE[] = "stochopt.team";
 
 typedef struct python_team {
     sto_team team;
-    PyObject *sum, *gather;
+    PyObject *comm, *in_place;
 } python_team;
 
 /* An exception may be waiting, as after Ctrl-C, and the other workers must still be told to stop. */
@@ -28,30 +32,57 @@ static int end_turn(turn now, PyObject *answer) {
     return failed;
 }
 
-static PyObject *bytes_at(const void *memory, int64_t size, int access) {
-    return PyMemoryView_FromMemory(size ? (char *)memory : "", size, access);
+static PyObject *doubles_at(double *values, int64_t count) {
+    PyObject *bytes = PyMemoryView_FromMemory((char *)values, count * (int64_t)sizeof *values, PyBUF_WRITE);
+    PyObject *doubles = bytes ? PyObject_CallMethod(bytes, "cast", "s", "d") : NULL;
+    Py_XDECREF(bytes);
+    return doubles;
+}
+
+/* A blocking call would spin, and starve the very worker that is awaited if they share a core. Takes `request` over. */
+static PyObject *await(PyObject *request) {
+    PyObject *done = NULL;
+    while (request && (done = PyObject_CallMethod(request, "Test", NULL)) == Py_False) {
+        Py_DECREF(done);
+        sched_yield();
+    }
+    Py_XDECREF(request);
+    return done;
 }
 
 static int sum(double *values, int64_t count, void *user) {
     const python_team *self = user;
     const turn now = begin_turn();
-    return end_turn(
-        now, PyObject_CallFunction(self->sum, "N", bytes_at(values, count * (int64_t)sizeof *values, PyBUF_WRITE)));
+    PyObject *request = PyObject_CallMethod(self->comm, "Iallreduce", "ON", self->in_place, doubles_at(values, count));
+    return end_turn(now, await(request));
+}
+
+/* Returns false, with an exception, unless each of the pieces has the size that was agreed. */
+static bool join(PyObject *pieces, const int64_t *sizes, int64_t count, char *all) {
+    for (int64_t rank = 0; rank < count; all += sizes[rank++]) {
+        PyObject *piece = PyList_GetItem(pieces, rank);
+        if (!piece || PyBytes_Size(piece) != sizes[rank]) {
+            PyErr_SetString(PyExc_ValueError, "the workers are out of step: all must make the same call");
+            return false;
+        }
+        memcpy(all, PyBytes_AsString(piece), (size_t)sizes[rank]);
+    }
+    return true;
 }
 
 static int gather(const void *own, const int64_t *sizes, void *all, void *user) {
     const python_team *self = user;
-    int64_t total = 0;
-    for (int64_t rank = 0; rank < self->team.size; rank++) total += sizes[rank];
     const turn now = begin_turn();
-    return end_turn(now, PyObject_CallFunction(self->gather, "NN", bytes_at(own, sizes[self->team.rank], PyBUF_READ),
-                                               bytes_at(all, total, PyBUF_WRITE)));
+    PyObject *pieces =
+        PyObject_CallMethod(self->comm, "allgather", "N", PyBytes_FromStringAndSize(own, sizes[self->team.rank]));
+    if (pieces && !join(pieces, sizes, self->team.size, all)) Py_CLEAR(pieces);
+    return end_turn(now, pieces);
 }
 
 static void free_team(PyObject *capsule) {
     python_team *self = PyCapsule_GetPointer(capsule, CAPSULE);
-    Py_DECREF(self->sum);
-    Py_DECREF(self->gather);
+    Py_DECREF(self->comm);
+    Py_DECREF(self->in_place);
     free(self);
 }
 
@@ -60,7 +91,7 @@ static PyObject *set_team(PyObject *Py_UNUSED(module), PyObject *arguments) {
     sto_settings *settings;
     python_team given = {.team = {.sum = sum, .gather = gather}};
     if (!PyArg_ParseTuple(arguments, "O&LLOO", sto_py_to_settings, &settings, &given.team.rank, &given.team.size,
-                          &given.sum, &given.gather)) {
+                          &given.comm, &given.in_place)) {
         return NULL;
     }
     python_team *self = malloc(sizeof *self);
@@ -70,7 +101,7 @@ static PyObject *set_team(PyObject *Py_UNUSED(module), PyObject *arguments) {
         free(self);
         return NULL;
     }
-    *self = (python_team){given.team, Py_NewRef(given.sum), Py_NewRef(given.gather)};
+    *self = (python_team){given.team, Py_NewRef(given.comm), Py_NewRef(given.in_place)};
     self->team.user = self;
     sto_settings_set_team(settings, &self->team);
     return capsule;

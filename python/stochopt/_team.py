@@ -1,5 +1,6 @@
 """Fitting with an mpi4py communicator, where each worker brings some of the rows, or none."""
 
+import importlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -54,7 +55,7 @@ def _has_rows(x: Any) -> bool:
 
 class Team:
     def __init__(self, comm: Any) -> None:
-        if not hasattr(comm, "Allreduce"):
+        if not hasattr(comm, "Iallreduce"):
             raise TypeError(f"comm must be an mpi4py communicator, not a {type(comm).__name__}")
         self.comm = comm
         self._with_rows: list[int] = []  # ranks
@@ -64,8 +65,8 @@ class Team:
         """Raise on every worker if any raises, so that none is left waiting."""
         try:
             yield
-        except Exception as error:
-            self.comm.allgather(str(error))
+        except BaseException as error:
+            self.comm.allgather(str(error) or type(error).__name__)
             raise
         for rank, message in enumerate(self.comm.allgather(None)):
             if message is not None:
@@ -104,13 +105,6 @@ class Team:
             data = rows_with_targets(x, y, sample_weight, offset, several) if _has_rows(x) else None
         return self._compare(x, y, data, None)[0]
 
-    def _sum(self, values: memoryview) -> None:
-        total = np.frombuffer(values)
-        self.comm.Allreduce(total.copy(), total)
-
-    def _gather(self, own: memoryview, everyone: memoryview) -> None:
-        everyone[:] = b"".join(self.comm.allgather(bytes(own)))
-
     def fit(self, data: Data, prepare: Callable[[], tuple[Mapping[str, Any], Model | None]], verbose: int) -> Model:
         """`prepare` returns the parameters and the starting model."""
         with self.together():
@@ -118,9 +112,10 @@ class Team:
         seed = self.comm.bcast(parameters.get("random_state"))  # each may have drawn its own
         with self.together():
             settings = new_settings({**parameters, "random_state": seed}, Scope.FIT)
-        _team = _core.set_team(settings, self.comm.rank, self.comm.size, self._sum, self._gather)
+            in_place = importlib.import_module("mpi4py.MPI").IN_PLACE
+            _team = _core.set_team(settings, self.comm.rank, self.comm.size, self.comm, in_place)
         report = print_progress if verbose and self.comm.rank == 0 else None
-        with naming_arguments:
+        with self.together(), naming_arguments:
             return Model(*_core.fit(data, settings, start.handle if start else None, report))
 
     def finish(self, estimator: Estimator, x: Any, y: Any, model: Model) -> None:

@@ -1,6 +1,8 @@
 """Estimators with an mpi4py communicator. Run as a program, this file is one worker, and makes every check."""
 
+import contextlib
 import io
+import signal
 import subprocess
 import sys
 import sysconfig
@@ -80,6 +82,24 @@ def check_refusals(comm, x, score):
         LinearRegressor("quantile").fit(x, score, comm=comm)
 
 
+class Alarming(io.StringIO):
+    """Stands for standard error, and has a signal come a moment after the first epoch is shown."""
+
+    def flush(self):
+        if self.getvalue().count("\n") == 1:
+            signal.setitimer(signal.ITIMER_REAL, 1e-3)
+
+
+def check_interruption(comm):
+    """Ctrl-C reaches only worker 0, which spends its time waiting for the others' rows."""
+    rng, rows = np.random.default_rng(comm.rank), 3000 if comm.rank else 1
+    x = sp.csr_array((np.ones(10 * rows), rng.integers(0, 5000, 10 * rows), 10 * np.arange(rows + 1)), (rows, 5000))
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    expected = pytest.raises(ValueError, match="worker 0: Keyboard") if comm.rank else pytest.raises(KeyboardInterrupt)
+    with expected, contextlib.redirect_stderr(Alarming()):
+        LinearRegressor(tol=1e-12, n_jobs=1, verbose=1).fit(x, rng.standard_normal(rows), comm=comm)
+
+
 if __name__ == "__main__":
     from mpi4py import MPI
 
@@ -87,6 +107,7 @@ if __name__ == "__main__":
     rows = rng.standard_normal((300, 4))
     scores = rows @ [2, -1, 0, 0.5] + rng.logistic(size=300)
     check_refusals(MPI.COMM_WORLD, rows, scores)
+    check_interruption(MPI.COMM_WORLD)
     check_fits(MPI.COMM_WORLD, rows, scores)
     check_named_rows(MPI.COMM_WORLD, rows, scores)
     print("checked")
