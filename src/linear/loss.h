@@ -96,7 +96,7 @@ static inline double sto_softmax(int64_t classes, double y, const double *z, dou
     return shortfall + log1p(own - 1 + others);
 }
 
-/* These four are for losses of one score. */
+/* These five are for losses of one score. */
 
 static inline double sto_loss_slope(const sto_loss *loss, double y, double z) {
     if (loss->family == STO_LOGISTIC) return sto_logistic_slope(y, z);
@@ -117,14 +117,18 @@ static inline double sto_loss_curvature(const sto_loss *loss, double y, double a
     return a > domain.low && a < domain.high ? 1 / (loss->softness + smoothing) : 0;
 }
 
+/* For the logistic and Poisson losses, the step below, given the slope at the score. */
+static inline double sto_loss_step_towards(const sto_loss *loss, double y, double aim, double old, double q) {
+    const double steepest =
+        loss->family == STO_POISSON ? sto_max(aim, old) : sto_clamp(-y / 2, sto_min(aim, old), sto_max(aim, old));
+    return old + (aim - old) / (1 + q * sto_loss_curvature(loss, y, steepest, 0));
+}
+
 /* One step of dual ascent from slope `old`, where a change of the slope moves the score by -q times as much. It is
  * exact for piecewise losses. For the others it takes the largest curvature on the way, and so never overshoots. */
 static inline double sto_loss_dual_step(const sto_loss *loss, double y, double z, double old, double q) {
     if (loss->family == STO_PIECEWISE) return sto_piecewise_slope(loss, y, z, old, q);
-    const double aim = sto_loss_slope(loss, y, z);
-    const double steepest =
-        loss->family == STO_POISSON ? sto_max(aim, old) : sto_clamp(-y / 2, sto_min(aim, old), sto_max(aim, old));
-    return old + (aim - old) / (1 + q * sto_loss_curvature(loss, y, steepest, 0));
+    return sto_loss_step_towards(loss, y, sto_loss_slope(loss, y, z), old, q);
 }
 
 /* Returns one row's loss and writes its slopes, for any number of outputs. */

@@ -15,7 +15,7 @@ def documents(rows, words, length):
     ids = rng.choice(words, rows * length, p=chances / chances.sum())
     x = sp.csr_matrix((np.ones(len(ids)), ids, np.arange(rows + 1) * length), (rows, words))
     x.sum_duplicates()
-    x.data *= np.log(rows / np.bincount(x.indices))[x.indices] + 1
+    x.data *= np.log(rows / np.bincount(x.indices)[x.indices]) + 1
     x.data /= np.repeat(np.sqrt(np.add.reduceat(x.data**2, x.indptr[:-1])), np.diff(x.indptr))
     score = x @ rng.standard_normal(words)
     return x, np.sign(score - np.median(score) + 0.2 * rng.logistic(size=rows))
@@ -73,3 +73,25 @@ def test_a_path_finds_a_feature_that_matters_only_once_another_is_in():
         exact = Lasso(alpha=l1, tol=1e-13, max_iter=100_000).fit(x, signal)
         objectives = [np.mean((m.predict(x) - signal) ** 2) / 2 + l1 * np.abs(m.coef_).sum() for m in (model, exact)]
         assert_gap_holds(model, *objectives)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    ("loss", "classes", "l2", "l1"),
+    [("logistic", 2, 2e-8, 0), ("logistic", 3, 0, 1e-6), ("squared_hinge", 2, 2e-6, 0), ("hinge", 2, 2e-6, 0)],
+)
+def test_a_weak_penalty_on_separable_rows_does_not_run_away(loss, classes, l2, l1):
+    x, y = documents(5_000, 5_000, 30)
+    y = y if classes == 2 else np.arange(len(y)) % classes
+    model = stochopt.LinearClassifier(loss=loss, l2=l2, l1=l1, n_jobs=1, max_epochs=40).fit(x, y)
+    objectives = model.history_["objective"]
+    assert objectives.max() <= 2 * objectives[0]
+    assert model.objective_ <= objectives[0] / 10
+
+
+def test_a_weak_logistic_fit_needs_no_second_engine():
+    x, y = documents(5_000, 5_000, 30)
+    exact = LogisticRegression(C=1e4, solver="newton-cg", tol=1e-12, max_iter=1000).fit(x, y)
+    model = stochopt.LinearClassifier(l2=1e-4 / len(y), n_jobs=1).fit(x, y)
+    assert model.engine_ == "sdca"
+    assert_gap_holds(model, *(logistic_objective(fitted, x, y, model.l2) for fitted in (model, exact)))

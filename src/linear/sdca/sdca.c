@@ -72,7 +72,9 @@ static tally take_stock(sdca *self) {
     total.loss /= total.probed;
     total.rows_mismatch /= total.probed;
 
-    self->tuning.curvature = sto_typical_curvature(self->problem, total.loss);
+    /* On separable rows the loss can fall a thousandfold in an epoch. A hold that followed it would let the slopes,
+     * which lag, throw the weights far past the optimum. */
+    self->tuning.curvature = sto_max(sto_typical_curvature(self->problem, total.loss), 0.7 * self->tuning.curvature);
     return total;
 }
 

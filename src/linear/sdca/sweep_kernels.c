@@ -43,6 +43,31 @@ STO_INLINE reading read_row(sto_format format, shrinkage kind, const sto_problem
     return (reading){even.score + odd.score, even.reach + odd.reach};
 }
 
+/* An ordinary step moves a score by at most about 1, so a row that the weights have left far behind would go on pushing
+ * them for many epochs. Its chance of error is now `chance`, and should be `aim`. */
+STO_INLINE bool is_left_behind(double chance, double aim, double q) { return (8 * aim < chance) & (q * chance > 1); }
+
+/* The share of the way that such a row may go: Shalev-Shwartz and Zhang's step, from a lower bound on its mismatch.
+ * `stiffness` and `drag` are the entropy's least curvature and q, each times the squared length of the way. */
+static double leap(double chance, double aim, double stiffness, double drag) {
+    const double mismatch = chance * log(chance / sto_max(aim, 1e-300)) - chance + aim;
+    return sto_min(1, sto_max(mismatch + stiffness / 2, stiffness) / (stiffness + drag));
+}
+
+STO_INLINE double step_logistic(double y, double z, double old, double q) {
+    const double aim = sto_logistic_slope(y, z);
+    if (is_left_behind(fabs(old), fabs(aim), q)) {
+        const double length = sto_square(aim - old), steepest = sto_min(fabs(old), 0.5);
+        return old + (aim - old) * leap(fabs(old), fabs(aim), length / (steepest * (1 - steepest)), q * length);
+    }
+    const sto_loss loss = {.family = STO_LOGISTIC};
+    double slope = sto_loss_step_towards(&loss, y, aim, old, q);
+    /* These steps fall well short when q is large. */
+    for (int again = 0; again < 2 && q * fabs(old) > 4; again++)
+        slope = sto_loss_dual_step(&loss, y, z - q * (slope - old), slope, q);
+    return slope;
+}
+
 STO_INLINE void visit_one(sto_format format, shrinkage kind, const sto_problem *problem, const sto_sweep *sweep,
                           int64_t i) {
     const sto_row row = sto_row_at(format, &problem->rows, i);
@@ -52,11 +77,9 @@ STO_INLINE void visit_one(sto_format format, shrinkage kind, const sto_problem *
     const double old = sweep->slopes[i], share = problem->share[i];
     const double z = found.score + intercept->free[0] + (problem->offsets ? problem->offsets[i] : 0);
     const double q = share * (found.reach + intercept->step);
-    double slope = sto_loss_dual_step(&problem->loss, problem->y[i], z, old, q);
-    /* Logistic steps fall well short when q is large. */
-    for (int again = 0; again < 2 && problem->loss.family == STO_LOGISTIC && q * fabs(old) > 4; again++) {
-        slope = sto_loss_dual_step(&problem->loss, problem->y[i], z - q * (slope - old), slope, q);
-    }
+    const double slope = problem->loss.family == STO_LOGISTIC
+                             ? step_logistic(problem->y[i], z, old, q)
+                             : sto_loss_dual_step(&problem->loss, problem->y[i], z, old, q);
     if (slope == old) return;
     sweep->slopes[i] = slope;
     const double change = share * (slope - old);
@@ -75,6 +98,7 @@ STO_INLINE void step_softmax(const sto_problem *problem, int64_t i, const double
     const int64_t classes = problem->outputs;
     const int label = (int)problem->y[i];
     sto_softmax(classes, label, z, change);
+    const double chance = -slopes[label], aim = -change[label];
     double length = 0, stiffness = 1e-300;
 #pragma omp simd reduction(+ : length, stiffness)
     for (int k = 0; k < (int)classes; k++) {
@@ -83,7 +107,9 @@ STO_INLINE void step_softmax(const sto_problem *problem, int64_t i, const double
         length += change[k] * change[k];
         stiffness += change[k] * change[k] / sto_max(larger, 1e-300);
     }
-    const double fraction = stiffness / (stiffness + q * length), share = problem->share[i];
+    const double share = problem->share[i];
+    const double fraction = is_left_behind(chance, aim, q) ? leap(chance, aim, stiffness, q * length)
+                                                           : stiffness / (stiffness + q * length);
     for (int64_t k = 0; k < classes; k++) {
         slopes[k] += fraction * change[k];
         change[k] *= fraction * share;
