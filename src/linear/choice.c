@@ -7,7 +7,8 @@ static double matrix_side(const sto_problem *problem, double features) {
     return problem->link ? features : sto_min((double)problem->all_rows, features);
 }
 
-bool sto_is_small(const sto_problem *problem) {
+/* Whether `auto` goes on to the precision floor, whatever the tolerance. */
+static bool is_small(const sto_problem *problem) {
     const double rows = (double)problem->all_rows, features = (double)problem->features;
     const double crowd = sto_max(1, sto_square((double)problem->outputs / 10)); /* softmax works on pairs of classes */
     return rows * features * matrix_side(problem, features) * crowd <= 1e6;
@@ -58,7 +59,7 @@ static bool can_ascend(const sto_problem *problem) {
 /* Dual ascent takes a dozen passes on sparse data, at any number of features, and more on dense. Newton's method takes
  * fewer and is unmoved by scale or correlation, but must factor a matrix. */
 static bool suits_dual_ascent(const sto_problem *problem) {
-    if (sto_is_small(problem) || !can_ascend(problem)) return false;
+    if (is_small(problem) || !can_ascend(problem)) return false;
     const double used = (double)problem->used_columns, outputs = (double)problem->outputs;
     if (is_mostly_full(problem, used)) {
         return problem->penalties.l1 == 0 && isinf(problem->raw_above) && sto_epochs_worth_trying(problem) > 20;
@@ -79,7 +80,7 @@ sto_solver_maker sto_solver_in_turn(const sto_problem *problem, sto_solver_id as
 }
 
 double sto_aim_of(const sto_problem *problem, sto_solver_id asked_for, double tol) {
-    return asked_for == STO_SOLVER_AUTO && sto_is_small(problem) ? 0 : tol;
+    return asked_for == STO_SOLVER_AUTO && is_small(problem) ? 0 : tol;
 }
 
 void sto_first_weights(const sto_problem *problem, const double *start, double *weights) {

@@ -7,9 +7,6 @@
 /* The most unknowns in a matrix that Newton's method factors, which takes about a quarter of a second. */
 enum { STO_MOST_UNKNOWNS = 3000 };
 
-/* Whether `auto` goes on to the precision floor, whatever the tolerance. */
-bool sto_is_small(const sto_problem *problem);
-
 /* With many more features than rows, the rows are nearly orthogonal, and plain dual ascent is quick. */
 bool sto_is_dense_and_wide(const sto_problem *problem);
 

@@ -78,24 +78,35 @@ TEST(nist_regressions_give_eight_certified_digits) {
     assert_certified("nist/Wampler1.dat", 1, 5, true);
 }
 
-/* Its one-hot columns add up to the intercept's, and a few rare categories hold one class only. */
-TEST(adult_without_a_penalty_is_separable_and_its_weights_stay_modest) {
-    const sto_source source = {"adult.csv", sto_read_stdio, open_data("tables/adult.csv")};
-    sto_settings *settings = settings_of("label=target l2=0");
+static const sto_model_info *fit_without_optimum(const char *name, const char *options) {
+    const sto_source source = {name, sto_read_stdio, open_data(name)};
+    sto_settings *settings = settings_of(options);
     sto_dataset *dataset;
     assert_ok(sto_dataset_read(&source, 1, settings, NULL, &dataset, &error));
     const sto_model_info *info = sto_model_describe(fit_data(&sto_dataset_describe(dataset)->data, settings));
     assert_string_equal(sto_stop_name(info->stop), "no_finite_optimum");
-    for (int64_t j = 0; j < info->features; j++) assert_true(fabs(info->coef[j]) < 1e3);
     sto_dataset_free(dataset);
     sto_settings_free(settings);
     fclose(source.user);
+    return info;
+}
+
+/* Its one-hot columns add up to the intercept's, and a few rare categories hold one class only. */
+TEST(adult_without_a_penalty_is_separable_and_its_weights_stay_modest) {
+    const sto_model_info *info = fit_without_optimum("tables/adult.csv", "label=target l2=0");
+    for (int64_t j = 0; j < info->features; j++) assert_true(fabs(info->coef[j]) < 1e3);
+}
+
+TEST(separation_is_seen_with_a_sampled_or_partial_hessian) {
+    fit_without_optimum("libsvm/mushrooms", "l2=0");
+    fit_without_optimum("tables/sms.tsv", "label=1 l2=0 epochs=100");
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         SAMPLE_TEST(libsvm_files_reach_their_optima),
         SAMPLE_TEST(adult_without_a_penalty_is_separable_and_its_weights_stay_modest),
+        SAMPLE_TEST(separation_is_seen_with_a_sampled_or_partial_hessian),
         SAMPLE_TEST(nist_regressions_give_eight_certified_digits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -245,7 +245,9 @@ static void make_offer(newton *self, sto_offer *offer) {
     offer->unsettled = !self->plain_dual && !trusted && !offer->repair.count;
     if (self->has_unpenalised && problem->loss.family != STO_PIECEWISE && (near || objective < 1e-6)) {
         const sto_separation separation =
-            sto_judge_separation(&self->local, self->step, self->trial.weights, self->trial.scores);
+            objective < 1e-6 && sto_weights_separate(&self->local, self->trial.weights, self->trial.scores)
+                ? STO_SEPARATED
+                : sto_judge_separation(&self->local, self->step, self->trial.weights, self->trial.scores);
         offer->unsettled |= separation != STO_SETTLED;
         offer->unbounded = separation == STO_SEPARATED;
     }

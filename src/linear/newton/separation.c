@@ -9,12 +9,16 @@ static double margin_gain(const sto_loss *loss, double y, const double *moves, i
     return y == 0 ? -*moves : -fabs(*moves);
 }
 
-/* Whether nothing in the penalty or the bounds resists the step, however far it is followed. */
+/* Whether the penalty or a bound resists this move of feature j, if it is followed far enough. */
+static bool resists(const sto_problem *problem, int64_t j, double move) {
+    const sto_term term = sto_term_of(&problem->penalties, j);
+    return term.l2 > 0 || term.l1 > 0 || isfinite(move > 0 ? term.upper : term.lower);
+}
+
 static bool is_unresisted(const sto_problem *problem, const double *step) {
     for (int64_t at = 0; at < problem->features * problem->outputs; at++) {
-        const sto_term term = sto_term_of(&problem->penalties, at / problem->outputs);
-        const bool resisted = term.l2 > 0 || term.l1 > 0 || isfinite(step[at] > 0 ? term.upper : term.lower);
-        if (resisted && fabs(step[at]) * sqrt(sto_spread(problem, at / problem->outputs)) > 1e-5) return false;
+        const int64_t j = at / problem->outputs;
+        if (resists(problem, j, step[at]) && fabs(step[at]) * sqrt(sto_spread(problem, j)) > 1e-5) return false;
     }
     return true;
 }
@@ -58,4 +62,12 @@ sto_separation sto_judge_separation(const sto_local *local, const double *step, 
     if (gains.high <= 0.3) return STO_SETTLED;
     if (gains.low < -1e-5 * gains.high || !is_unresisted(local->problem, step)) return STO_DRIFTING;
     return gains.low == 0 || spares_every_row(local, step, spare_weights, moves) ? STO_SEPARATED : STO_DRIFTING;
+}
+
+bool sto_weights_separate(const sto_local *local, double *spare_weights, double *moves) {
+    const sto_problem *problem = local->problem;
+    for (int64_t at = 0; at < sto_weight_count(problem); at++)
+        spare_weights[at] = resists(problem, at / problem->outputs, local->weights[at]) ? 0 : local->weights[at];
+    const sto_interval gains = gains_of(local, spare_weights, moves);
+    return gains.low == 0 && gains.high > 1;
 }

@@ -14,4 +14,8 @@ typedef enum sto_separation {
  * arguments are scratch, per weight and per score. */
 sto_separation sto_judge_separation(const sto_local *local, const double *step, double *spare_weights, double *moves);
 
+/* Whether scaling up the unpenalised weights would help some rows and harm none. Steps from a sampled or partial
+ * Hessian may never be clean enough to show it. */
+bool sto_weights_separate(const sto_local *local, double *spare_weights, double *moves);
+
 #endif
