@@ -3,6 +3,12 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
+/* Without this, a test of an instruction set that the processor lacks would repeat a lesser one, and pass. */
+__attribute__((constructor)) static void skip_missing_instruction_set(void) {
+    const char *wanted = getenv("STOCHOPT_ISA");
+    if (wanted && strcmp(wanted, sto_instruction_set()) != 0) exit(SKIPPED);
+}
+
 sto_settings *settings_of(const char *words) {
     sto_settings *settings;
     assert_ok(sto_settings_new(&settings, &error));

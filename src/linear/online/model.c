@@ -52,7 +52,10 @@ sto_status sto_online_start_from(sto_online *online, const sto_model *model, sto
 static void write_output(const sto_online *online, const sto_plane *plane, int64_t output, sto_model *model) {
     double *coef = model->coef + output * online->columns;
     if (online->penalties.lower.count || online->penalties.upper.count) {
-        for (int64_t j = 0; j < online->columns; j++) coef[j] = sto_unseen_weight(online, j);
+        for (int64_t j = 0; j < online->columns; j++) {
+            const double weight = sto_unseen_weight(online, j);
+            if (weight != 0) coef[j] = weight; /* a page that is never written takes no memory */
+        }
     }
     for (int64_t slot = 1; slot < online->slots; slot++) {
         coef[sto_slot_feature(online, slot)] = online->engine->weight(online, plane, slot) + 0.0; /* not -0 */
