@@ -159,7 +159,7 @@ binding-tree: build-packages test-packages
 	cmake -S . -B build/binding -G Ninja --log-level=WARNING -DSTOCHOPT_PYTHON=ON -DSTOCHOPT_WERROR=ON
 
 package: | $(VENV)/bin/pip
-	$(VENV)/bin/pip install --quiet .
+	$(VENV)/bin/pip install --quiet --config-settings build-dir=build/package .
 
 $(VENV)/bin/pip:
 	python3 -m venv $(VENV)

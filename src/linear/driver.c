@@ -111,6 +111,9 @@ static sto_status weigh_engine(sto_driver *self, sto_error *error) {
     if (offer->scores) sto_judge_score(&self->judge, offer);
     const bool promising = offer->excess * verdict->looseness <= self->aim * offer->objective && !offer->unsettled;
     verdict->looseness = sto_max(1, 0.8 * verdict->looseness); /* or one bad guess could put off the next for ever */
+    /* The next solver takes over from the best point, which may still be the start. */
+    if (offer->stalled && !offer->scores && isinf(verdict->objective))
+        sto_judge_score(&self->judge, &(sto_offer){.weights = self->judge.best});
     if (promising || offer->floored || offer->stalled || offer->unbounded) STO_TRY(certify(self, error));
     if (offer->estimating && isinf(verdict->lower_bound) && sto_has_unpenalised(&self->problem))
         verdict->estimate = offer->excess;

@@ -126,8 +126,8 @@ static sto_status hold_out(sto_folds *folds, const sto_settings *settings, doubl
             folds->fold[groups.members[m]] = 0;
     }
     if (sto_link_any(folds->link, held > 0)) return STO_OK;
-    return STO_FAIL(error, STO_ERROR_DATA, "%lld rows are too few to hold out %g of them",
-                    (long long)groups.starts[groups.count], fraction);
+    const double rows = sto_link_total(folds->link, (double)groups.starts[groups.count]);
+    return STO_FAIL(error, STO_ERROR_DATA, "%.0f rows are too few to hold out %g of them", rows, fraction);
 }
 
 sto_status sto_holdout(const sto_data *data, const sto_settings *settings, double fraction, int64_t *rows,
