@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 4.4)
 
 file(STRINGS include/stochopt.h version_line REGEX "define STO_VERSION ")
 string(REGEX MATCH "[0-9.]+" version "${version_line}")

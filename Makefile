@@ -17,9 +17,9 @@
 #   make bench         every benchmark, or those in BENCHMARKS
 #   make pictures      redraw those of docs/choosing.md
 
-BUILD_PACKAGES := gcc libc6-dev cmake ninja-build pkgconf libopenblas-pthread-dev libjansson-dev \
+BUILD_PACKAGES := gcc libc6-dev ninja-build pkgconf libopenblas-pthread-dev libjansson-dev \
                   zlib1g-dev libbz2-dev liblzma-dev libzstd-dev
-TEST_PACKAGES := g++ mandoc liblinear-tools clang-format clang-tidy libcmocka-dev python3-dev python3-venv git zstd gnuplot-nox locales-all
+TEST_PACKAGES := g++ mandoc liblinear-tools clang-format-22 clang-tidy-22 libcmocka-dev python3-dev python3-venv git zstd gnuplot-nox locales-all
 BENCH_PACKAGES := g++ gnuplot-nox python3-dev python3-venv liblinear-tools dataset-fashion-mnist time
 ARM_LIBRARIES := libopenblas-pthread-dev libopenblas0-pthread libgfortran5 libcmocka-dev libcmocka0 \
                  libjansson-dev libjansson4 zlib1g-dev zlib1g libbz2-dev libbz2-1.0 liblzma-dev liblzma5 \
@@ -34,7 +34,7 @@ WITH_MPI := -DSTOCHOPT_MPI=ON -DMPI_EXECUTABLE_SUFFIX=.$(MPI)
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 VENV := build/venv
 C_FILES = $(shell find $(wildcard bench cli examples include python src tests) -name '*.[ch]')
-TIDY := xargs -P $(JOBS) -n 4 clang-tidy --quiet --extra-arg=-fno-caret-diagnostics -p
+TIDY := xargs -P $(JOBS) -n 4 clang-tidy-22 --quiet --extra-arg=-fno-caret-diagnostics -p
 CTEST := ctest --parallel $(JOBS) --output-on-failure --no-tests=error --test-dir
 SANITIZED := -G Ninja --log-level=WARNING -DSTOCHOPT_TESTS=ON -DCMAKE_BUILD_TYPE=Release -DCMAKE_C_FLAGS_RELEASE='-O1 -g1'
 # A benchmark is a script in bench/ that runs as a program.
@@ -42,6 +42,7 @@ BENCHMARKS = $(shell grep -l __main__ bench/*.py)
 FUZZ_TARGETS := libsvm table vw model resume online cache
 FUZZ_SECONDS := 600
 
+export PATH := $(CURDIR)/build/cmake/bin:$(PATH)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 export PYTHONDONTWRITEBYTECODE := 1
 
@@ -85,13 +86,13 @@ test: lint package
 	$(VENV)/bin/pytest --numprocesses $(JOBS) tests
 
 test-clang: build-packages
-	@scripts/install-packages clang libcmocka-dev locales-all
-	cmake -S . -B build/clang -G Ninja --log-level=WARNING -DSTOCHOPT_TESTS=ON -DSTOCHOPT_WERROR=ON -DCMAKE_C_COMPILER=clang
+	@scripts/install-packages clang-22 libcmocka-dev locales-all
+	cmake -S . -B build/clang -G Ninja --log-level=WARNING -DSTOCHOPT_TESTS=ON -DSTOCHOPT_WERROR=ON -DCMAKE_C_COMPILER=clang-22
 	cmake --build build/clang
 	$(CTEST) build/clang
 
 test-arm: build-packages build/arm-root/unpacked
-	@scripts/install-packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user locales-all
+	@scripts/install-packages clang-22 gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user locales-all
 	cmake -S . -B build/arm -G Ninja --log-level=WARNING -DSTOCHOPT_TESTS=ON -DSTOCHOPT_WERROR=ON \
 	    -DCMAKE_TOOLCHAIN_FILE=cmake/aarch64.cmake
 	cmake --build build/arm
@@ -120,8 +121,8 @@ test-huge: build-packages
 
 # An input that fails is left in build/fuzz. To run it again: build/fuzz/tests/fuzzer TARGET 60 FILE
 fuzz: build-packages
-	@scripts/install-packages clang libclang-rt-dev libcmocka-dev
-	cmake -S . -B build/fuzz $(SANITIZED) -DSTOCHOPT_SANITIZE=address,undefined,fuzzer-no-link -DCMAKE_C_COMPILER=clang
+	@scripts/install-packages clang-22 libclang-rt-22-dev libcmocka-dev
+	cmake -S . -B build/fuzz $(SANITIZED) -DSTOCHOPT_SANITIZE=address,undefined,fuzzer-no-link -DCMAKE_C_COMPILER=clang-22
 	cmake --build build/fuzz --target fuzzer
 	cd build/fuzz && for target in $(FUZZ_TARGETS); do mkdir -p corpus/$$target && \
 	    OPENBLAS_NUM_THREADS=1 tests/fuzzer $$target $(FUZZ_SECONDS) corpus/$$target -max_len=4096 -malloc_limit_mb=256 \
@@ -129,7 +130,7 @@ fuzz: build-packages
 	done
 
 lint: checked-tree binding-tree $(VENV)/test.installed
-	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
+	@echo clang-format; clang-format-22 --dry-run --Werror $(C_FILES)
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/mypy
@@ -175,6 +176,7 @@ build/liblinear-multicore: | $(VENV)/bin/pip
 
 build-packages:
 	@scripts/install-packages $(BUILD_PACKAGES)
+	@scripts/install-cmake build/cmake
 mpi-packages:
 	@scripts/install-packages $(MPI_PACKAGES_$(MPI))
 test-packages:

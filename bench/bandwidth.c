@@ -122,7 +122,7 @@ static void sweep(bench *self) {
 static void time_kernels(bench *self, const char *name) {
     void (*const kernels[])(bench *) = {read_plainly, score, accumulate, score_and_accumulate, sweep};
     enum { COUNT = sizeof kernels / sizeof *kernels };
-    double speeds[COUNT] = {0};
+    double speeds[COUNT] = {};
     for (int round = 0; round < ROUNDS; round++) {
         for (int k = 0; k < COUNT; k++) {
             const double start = now();
@@ -138,7 +138,7 @@ static void time_kernels(bench *self, const char *name) {
 static void time_data(const char *name, const sto_data *data, int threads) {
     sto_settings *settings;
     sto_training training;
-    sto_arena arena = {0};
+    sto_arena arena = {};
     bench self;
     check(sto_settings_new(&settings, &error), &error);
     check(sto_settings_set_number(settings, "threads", threads, &error), &error);
@@ -156,13 +156,13 @@ int main(int count, char **arguments) {
                             {"dense, 784 columns", 80000, 784, 784},
                             {"sparse, 85 of 47,236 columns", 500000, 47236, 85},
                             {"sparse, 39 of 1,048,576 columns", 1000000, 1 << 20, 39}};
-    const int64_t divisor = count > 1 ? sto_imax(1, strtol(arguments[1], NULL, 10)) : 1;
+    const int64_t divisor = count > 1 ? sto_imax(1, strtol(arguments[1], nullptr, 10)) : 1;
     printf("| Rows, in float64 | Threads | Plain read | Scores | Gradient | Both, with the loss | SDCA sweep |\n");
     printf("| --- | ---: | ---: | ---: | ---: | ---: | ---: |\n");
     for (size_t s = 0; s < sizeof shapes / sizeof *shapes; s++) {
         shape size = shapes[s];
         size.rows /= divisor;
-        sto_arena arena = {0};
+        sto_arena arena = {};
         const sto_data data = make_data(size, &arena);
         time_data(size.name, &data, 1);
         if (sto_cpu_count() > 1) time_data(size.name, &data, 0);

@@ -23,7 +23,7 @@ static void *read_array(int64_t count, size_t size) {
     exit(1);
 }
 
-static sto_data read_data(void) {
+static sto_data read_data() {
     int64_t *shape = read_array(3, sizeof *shape);
     sto_matrix x = {shape[0], shape[1], .entries = shape[2]};
     free(shape);
@@ -34,7 +34,7 @@ static sto_data read_data(void) {
     return (sto_data){.x = x, .y = y};
 }
 
-static double now(void) {
+static double now() {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
@@ -62,7 +62,7 @@ int main(int count, char **arguments) {
     sto_penalty grid[COUNT];
     check(sto_settings_new(&settings, &error));
     check(sto_settings_set_number(settings, "threads", 0, &error));
-    check(sto_penalty_grid(&data, settings, count > 1 ? strtod(arguments[1], NULL) : 0, COUNT, grid, &error));
+    check(sto_penalty_grid(&data, settings, count > 1 ? strtod(arguments[1], nullptr) : 0, COUNT, grid, &error));
     for (int round = 0; round < ROUNDS; round++) {
         time_fits(&data, settings, grid, COUNT);
         time_fits(&data, settings, grid, 1);

@@ -8,7 +8,7 @@
 
 #include "stochopt.h"
 
-static inline double now(void) {
+static inline double now() {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;

@@ -1,3 +1,3 @@
 #include "team.h"
 
-workers *find_workers(void) { return NULL; }
+workers *find_workers() { return nullptr; }

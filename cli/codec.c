@@ -16,15 +16,13 @@ static void advance_to(span *bytes, size_t left) {
 
 /* ---- gzip and bzip2, which stop after each member and must be started again ---- */
 
-static void *open_gzip(const char *name) {
-    (void)name;
+static void *open_gzip(const char *) {
     z_stream *stream = allocate(1, sizeof *stream);
     require_memory(inflateInit2(stream, MAX_WBITS + 16) == Z_OK); /* 16 asks for the gzip wrapper */
     return stream;
 }
 
-static decoded step_gzip(void *state, span *in, span *out, bool last) {
-    (void)last;
+static decoded step_gzip(void *state, span *in, span *out, bool) {
     z_stream *stream = state;
     stream->next_in = (Bytef *)in->at, stream->avail_in = (uInt)in->left;
     stream->next_out = (Bytef *)out->at, stream->avail_out = (uInt)out->left;
@@ -42,15 +40,13 @@ static void close_gzip(void *state) {
     free(state);
 }
 
-static void *open_bzip2(const char *name) {
-    (void)name;
+static void *open_bzip2(const char *) {
     bz_stream *stream = allocate(1, sizeof *stream);
     require_memory(BZ2_bzDecompressInit(stream, 0, 0) == BZ_OK);
     return stream;
 }
 
-static decoded step_bzip2(void *state, span *in, span *out, bool last) {
-    (void)last;
+static decoded step_bzip2(void *state, span *in, span *out, bool) {
     bz_stream *stream = state;
     stream->next_in = in->at, stream->avail_in = (unsigned)in->left;
     stream->next_out = out->at, stream->avail_out = (unsigned)out->left;
@@ -71,8 +67,7 @@ static void close_bzip2(void *state) {
 
 /* ---- xz and zstd, which join members themselves ---- */
 
-static void *open_xz(const char *name) {
-    (void)name;
+static void *open_xz(const char *) {
     lzma_stream *stream = allocate(1, sizeof *stream);
     require_memory(lzma_stream_decoder(stream, UINT64_MAX, LZMA_CONCATENATED) == LZMA_OK);
     return stream;
@@ -95,8 +90,7 @@ static void close_xz(void *state) {
     free(state);
 }
 
-static void *open_zstd(const char *name) {
-    (void)name;
+static void *open_zstd(const char *) {
     ZSTD_DCtx *stream = ZSTD_createDCtx();
     require_memory(stream);
     /* Files made with --long need a larger window than the default allows. */
@@ -104,8 +98,7 @@ static void *open_zstd(const char *name) {
     return stream;
 }
 
-static decoded step_zstd(void *state, span *in, span *out, bool last) {
-    (void)last;
+static decoded step_zstd(void *state, span *in, span *out, bool) {
     ZSTD_inBuffer source = {in->at, in->left, 0};
     ZSTD_outBuffer target = {out->at, out->left, 0};
     const size_t wanted = ZSTD_decompressStream(state, &target, &source);
@@ -126,7 +119,7 @@ const compression compressions[] = {
     {"xz", "\3757zXZ\0", 6, &xz},
     {"zstd", "\x28\xb5\x2f\xfd", 4, &zstd},
     {"zstd", "\x50\x2a\x4d\x18", 4, &zstd}, /* the skippable frame that pzstd writes first */
-    {0},
+    {},
 };
 
 /* ---- Encodings ---- */
@@ -139,7 +132,7 @@ static void *open_iconv(const char *name) {
 
 static decoded step_iconv(void *state, span *in, span *out, bool last) {
     const bool flush = last && in->left == 0;
-    const size_t result = iconv(state, flush ? NULL : &in->at, &in->left, &out->at, &out->left);
+    const size_t result = iconv(state, flush ? nullptr : &in->at, &in->left, &out->at, &out->left);
     if (result == (size_t)-1) return errno == EILSEQ ? DECODED_FAULT : DECODED_PART;
     return flush ? DECODED_WHOLE : DECODED_PART;
 }

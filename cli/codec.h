@@ -2,7 +2,6 @@
 #ifndef CLI_CODEC_H
 #define CLI_CODEC_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct span {
@@ -30,7 +29,7 @@ typedef struct compression {
     const codec *decoder;
 } compression;
 
-/* Ends with a NULL name. */
+/* Ends with a null name. */
 extern const compression compressions[];
 
 /* From the encoding that is named to `open`, into UTF-8. */

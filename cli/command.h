@@ -11,7 +11,7 @@ typedef struct arguments {
     int data_count;
     sto_settings *settings;
 
-    /* The options that are not settings of the library. Texts are NULL unless given. */
+    /* The options that are not settings of the library. Texts are null unless given. */
     char *output, *encoding, *holdout, *valid, *init, *top, *checkpoint_every, *predictions;
     char *trace, *plot, *start, *seeds;
     bool standardize, proba, scores, json, quiet, resume;

@@ -75,8 +75,8 @@ static void print_option(const char *name, const char *value) {
     put_shell_word(value, stderr);
 }
 
-static _Noreturn void advise_converting(const char *const *paths, int count, const arguments *given,
-                                        const sto_error *error) {
+[[noreturn]] static void advise_converting(const char *const *paths, int count, const arguments *given,
+                                           const sto_error *error) {
     claim_failure(FAILED, EXIT_FAILURE);
     warn("%s", error->message);
     fputs("Make a cache, which is used from disk, and give that as DATA:\n  stochopt convert", stderr);
@@ -102,7 +102,7 @@ static sto_dataset *read_text(const char *const *paths, int count, const argumen
     sto_settings *settings; /* a copy, so that this machine's limit is not stored in the model */
     MUST(sto_settings_copy(given->settings, &settings, &error));
     MUST(sto_settings_set_number(settings, "memory_limit", (double)memory_limit(settings), &error));
-    sto_source *sources = shared ? NULL : open_sources(paths, count, given->encoding);
+    sto_source *sources = shared ? nullptr : open_sources(paths, count, given->encoding);
     sto_dataset *dataset;
     sto_error failure;
     const sto_status status = shared ? read_shard(paths, count, given->encoding, settings, model, &dataset, &failure)
@@ -128,7 +128,7 @@ sto_dataset *read_dataset(const char *const *paths, int count, const arguments *
 
 sto_dataset *read_training_set(const arguments *given, const sto_model *model) {
     check_on_team();
-    return read_rows(given->data, given->data_count, given, model, team() != NULL);
+    return read_rows(given->data, given->data_count, given, model, team() != nullptr);
 }
 
 void fail_on_dataset(const sto_dataset *dataset, const sto_error *error) {

@@ -51,7 +51,7 @@ static int print_option_name(const char *prefix, const char *name, const char *v
 
 /* The default as text, or "" where there is none or the library chooses. */
 static char *default_of(const sto_setting_info *info) {
-    const sto_setting_value value = setting_of(NULL, info->name);
+    const sto_setting_value value = setting_of(nullptr, info->name);
     if (info->kind == STO_SETTING_FLAG) return formatted("%s", value.number != 0 ? "true" : "false");
     if (isnan(value.number)) return formatted("%s", value.text ? value.text : "");
     return formatted("%g", value.number);
@@ -66,7 +66,7 @@ static int print_choices(const sto_setting_info *info, int column) {
     return column;
 }
 
-/* What the help says of a setting whose default or meaning is another in a stream, or NULL. */
+/* What the help says of a setting whose default or meaning is another in a stream, or null. */
 static const char *online_help(const char *name) {
     static const char *const helps[][2] = {
         {"hash_bits", "Hash categories, words and crosses into 2^bits features; 0 keeps an exact dictionary [20]"},
@@ -76,7 +76,7 @@ static const char *online_help(const char *name) {
     for (size_t i = 0; i < sizeof helps / sizeof *helps; i++) {
         if (strcmp(helps[i][0], name) == 0) return helps[i][1];
     }
-    return NULL;
+    return nullptr;
 }
 
 static void print_setting_help(const sto_setting_info *info, const char *own_help) {
@@ -86,7 +86,7 @@ static void print_setting_help(const sto_setting_info *info, const char *own_hel
                                          [STO_SETTING_TEXT] = "TEXT",
                                          [STO_SETTING_ARRAY] = "X,..."};
     const bool is_flag = info->kind == STO_SETTING_FLAG;
-    const sto_setting_value initial = setting_of(NULL, info->name);
+    const sto_setting_value initial = setting_of(nullptr, info->name);
     const option *named = find_named_option(info->name);
     const char *value = named ? named->value : values[info->kind];
     int column = print_option_name(is_flag && initial.number != 0 ? "--[no-]" : "--", info->name, value);
@@ -116,7 +116,7 @@ static void print_group_help(const command *chosen, int group) {
         if (group_of(info) != group || !takes_option(chosen, info->name, info->scope)) continue;
         if (!titled) printf("\n%s\n", group_titles[group]);
         titled = true;
-        print_setting_help(info, chosen->scope & STO_FOR_ONLINE ? online_help(info->name) : NULL);
+        print_setting_help(info, chosen->scope & STO_FOR_ONLINE ? online_help(info->name) : nullptr);
     }
 }
 
@@ -160,7 +160,7 @@ static void print_setting_row(const sto_setting_info *info) {
     free(initial);
 }
 
-void print_settings_page(void) {
+void print_settings_page() {
     puts("# Settings\n\n"
          "C sets these with `sto_settings_set`. The command takes them as options, with `-` for `_` and `--no-NAME`\n"
          "for a false flag. It uses every core by default, and [chooses the loss](command.md#the-loss) from the "

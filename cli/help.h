@@ -6,11 +6,11 @@
 
 #include "command.h"
 
-/* `commands` ends with NULL. */
+/* `commands` ends with null. */
 void print_overview(const command *const *commands, FILE *stream);
 void print_command_help(const command *chosen);
 
 /* Prints docs/settings.md. */
-void print_settings_page(void);
+void print_settings_page();
 
 #endif

@@ -23,15 +23,15 @@ bool is_standard_input(const char *path) { return strcmp(path, "-") == 0; }
 static int alarm_pipe[2] = {-1, -1};
 static atomic_bool stopped;
 
-void allow_stop_reading(void) {
+void allow_stop_reading() {
     if (pipe(alarm_pipe) != 0) fail(EXIT_FAILURE, "cannot make a pipe: %s", strerror(errno));
 }
 
-void stop_reading(void) {
+void stop_reading() {
     if (!atomic_exchange(&stopped, true)) close(alarm_pipe[1]);
 }
 
-bool reading_stopped(void) { return stopped; }
+bool reading_stopped() { return stopped; }
 
 static void await_input(int file) {
     struct pollfd either[] = {{.fd = file, .events = POLLIN}, {.fd = alarm_pipe[0], .events = POLLIN}};
@@ -54,7 +54,7 @@ static bool start(input *in) {
     if (in->file < 0) return false;
     in->decompressor = new_decompressor((sto_source){.read = read_file, .user = in});
     const sto_source bytes = {.read = read_filter, .user = in->decompressor};
-    in->converter = in->encoding ? new_converter(bytes, in->encoding) : NULL;
+    in->converter = in->encoding ? new_converter(bytes, in->encoding) : nullptr;
     return true;
 }
 

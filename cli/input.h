@@ -11,8 +11,8 @@ sto_source *open_sources(const char *const *paths, int count, const char *encodi
 void close_sources(sto_source *sources, int count);
 
 /* After the first, the second makes every source fail, even one that is waiting. A signal handler may call it. */
-void allow_stop_reading(void);
-void stop_reading(void);
-bool reading_stopped(void);
+void allow_stop_reading();
+void stop_reading();
+bool reading_stopped();
 
 #endif

@@ -12,7 +12,7 @@ extern const command train_command, tune_command, predict_command, eval_command,
     convert_command, compare_command;
 static const command *const commands[] = {&train_command,   &tune_command,    &predict_command,
                                           &eval_command,    &inspect_command, &online_command,
-                                          &convert_command, &compare_command, NULL};
+                                          &convert_command, &compare_command, nullptr};
 
 static const command *find_command(const char *name) {
     for (const command *const *each = commands; *each; each++) {
@@ -51,13 +51,13 @@ static int run(const command *chosen, char **words) {
 /* OpenBLAS starts threads as it loads, and they spin for a tenth of a second on cores that are needed. Fits never use
  * them. The second call is what OpenBLAS itself makes before a fork. */
 void openblas_set_num_threads(int threads);
-int blas_thread_shutdown_(void) __attribute__((weak));
-static void rest_blas_threads(void) {
+int blas_thread_shutdown_() __attribute__((weak));
+static void rest_blas_threads() {
     openblas_set_num_threads(1);
     if (blas_thread_shutdown_) blas_thread_shutdown_();
 }
 #else
-static void rest_blas_threads(void) {}
+static void rest_blas_threads() {}
 #endif
 
 int main(int count, char **words) {

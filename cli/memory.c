@@ -31,7 +31,7 @@ static double least_limit(const char *root, char *group, const char *name) {
     return least;
 }
 
-static double cgroup_limit(void) {
+static double cgroup_limit() {
     FILE *groups = fopen("/proc/self/cgroup", "r");
     if (!groups) return INFINITY;
     double least = INFINITY;

@@ -16,7 +16,7 @@ static bool is_quiet, status_showing;
 
 void set_quiet(bool quiet) { is_quiet = quiet; }
 
-void clear_status(void) {
+void clear_status() {
     if (status_showing) fputs("\r\033[K", stderr);
     status_showing = false;
 }
@@ -98,6 +98,6 @@ char *formatted(const char *format, ...) {
     return text;
 }
 
-void flush_output(void) {
+void flush_output() {
     if (fflush(stdout) != 0 || ferror(stdout)) fail(EXIT_FAILURE, "cannot write the output: %s", strerror(errno));
 }

@@ -8,7 +8,7 @@
 #include "text.h"
 
 typedef struct item {
-    const char *name; /* NULL stands for every name */
+    const char *name; /* null stands for every name */
     double value;
     bool used;
 } item;
@@ -23,7 +23,7 @@ static bool parse_item(char *text, item *parsed) {
     char *equals = strrchr(text, '=');
     if (!parse_number(equals ? equals + 1 : text, &parsed->value)) return false;
     if (equals) *equals = '\0';
-    parsed->name = equals ? text : NULL;
+    parsed->name = equals ? text : nullptr;
     return true;
 }
 
@@ -62,7 +62,7 @@ static bool names_class(const char *typed, const sto_model *model, int64_t index
 
 /* The last item that applies counts. */
 static double value_at(const array_option *option, const sto_model *model, int64_t index, item *items, int64_t count) {
-    char *name = option->of_classes ? NULL : feature_name(model, index);
+    char *name = option->of_classes ? nullptr : feature_name(model, index);
     double value = option->otherwise;
     for (item *each = items; each < items + count; each++) {
         if (each->name && !(name ? names_feature(each->name, name) : names_class(each->name, model, index))) continue;

@@ -4,7 +4,7 @@
 #include "text.h"
 
 char *feature_name(const sto_model *model, int64_t feature) {
-    const int64_t size = sto_model_feature_name(model, feature, NULL, 0) + 1;
+    const int64_t size = sto_model_feature_name(model, feature, nullptr, 0) + 1;
     char *name = allocate(size, 1);
     sto_model_feature_name(model, feature, name, size);
     return name;

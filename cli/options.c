@@ -14,16 +14,16 @@ static const option own_options[] = {
      offsetof(arguments, valid)},
     {"init", "MODEL", "Start from this model, keeping its loss and its preparation of the data",
      offsetof(arguments, init)},
-    {"resume", NULL, "Go on from the checkpoint at -o, if there is one", offsetof(arguments, resume)},
+    {"resume", nullptr, "Go on from the checkpoint at -o, if there is one", offsetof(arguments, resume)},
     {"checkpoint_every", "N", "Save a checkpoint at -o after every N epochs; in online, N rows",
      offsetof(arguments, checkpoint_every)},
     {"predictions", "FILE", "Write each row's prediction as it arrives; - is standard output",
      offsetof(arguments, predictions)},
-    {"standardize", NULL, "Penalise each number as if its column had a standard deviation of 1",
+    {"standardize", nullptr, "Penalise each number as if its column had a standard deviation of 1",
      offsetof(arguments, standardize)},
-    {"proba", NULL, "Add a header and each class's probability; in online, only the predicted class's",
+    {"proba", nullptr, "Add a header and each class's probability; in online, only the predicted class's",
      offsetof(arguments, proba)},
-    {"scores", NULL, "Add a header, and the raw score of each output", offsetof(arguments, scores)},
+    {"scores", nullptr, "Add a header, and the raw score of each output", offsetof(arguments, scores)},
     {"top", "N", "List only the N features with the largest weights", offsetof(arguments, top)},
     {"start", "X,...", "Start from these weights: one for all, or one each, and then perhaps the intercept",
      offsetof(arguments, start)},
@@ -32,12 +32,12 @@ static const option own_options[] = {
     {"plot", "FILE", "Draw the result as .svg or .png, with gnuplot", offsetof(arguments, plot)},
     {"encoding", "NAME", "The data's encoding if it is not UTF-8, such as latin1 or utf-16",
      offsetof(arguments, encoding)},
-    {"json", NULL, "Print the result as JSON", offsetof(arguments, json)},
-    {"quiet", NULL, "Print no progress or notes, only the result and warnings", offsetof(arguments, quiet)},
+    {"json", nullptr, "Print the result as JSON", offsetof(arguments, json)},
+    {"quiet", nullptr, "Print no progress or notes, only the result and warnings", offsetof(arguments, quiet)},
 };
 
 const option *own_option_at(int index) {
-    return (size_t)index < sizeof own_options / sizeof *own_options ? &own_options[index] : NULL;
+    return (size_t)index < sizeof own_options / sizeof *own_options ? &own_options[index] : nullptr;
 }
 
 static void *field_of(arguments *given, const option *own) { return (char *)given + own->field; }
@@ -63,14 +63,14 @@ static const option named_options[] = {
     {"penalty_factors", "NAME=X,...", "Multiply the penalties of these features or columns",
      offsetof(arguments, penalty_factors)},
     {"class_weights", "LABEL=X,...", "Multiply the row weights of these classes", offsetof(arguments, class_weights)},
-    {0},
+    {},
 };
 
 const option *find_named_option(const char *setting) {
     for (const option *named = named_options; named->name; named++) {
         if (strcmp(named->name, setting) == 0) return named;
     }
-    return NULL;
+    return nullptr;
 }
 
 bool asks_for_help(const char *word) { return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0; }
@@ -94,7 +94,7 @@ int64_t checkpoint_interval(const arguments *given) {
 }
 
 const char *const preparation_settings[] = {"label",       "weight", "offset", "ignore",    "numeric",
-                                            "categorical", "text",   "cross",  "hash_bits", NULL};
+                                            "categorical", "text",   "cross",  "hash_bits", nullptr};
 
 static const option *find_own(const command *chosen, const char *name) {
     const option *own;
@@ -116,14 +116,14 @@ static const sto_setting_info *find_setting(const command *chosen, const char *n
 typedef struct typed {
     char **word;
     char name[64];     /* spelt as a setting */
-    const char *value; /* after =, or NULL */
+    const char *value; /* after =, or null */
 } typed;
 
 static typed split_option(char **word) {
     typed it = {.word = word, .name = "output"};
     if (strcmp(*word, "-o") == 0) return it;
     const char *equals = strchr(*word, '='), *name = (*word)[1] == '-' ? *word + 2 : *word;
-    it.value = equals ? equals + 1 : NULL;
+    it.value = equals ? equals + 1 : nullptr;
     size_t length = 0;
     for (; name[length] && name + length != equals && length + 1 < sizeof it.name; length++) {
         it.name[length] = name[length] == '-' ? '_' : name[length];
@@ -168,7 +168,7 @@ static void set_setting(arguments *given, const sto_setting_info *info, typed *i
         return;
     }
     const bool is_list = info->kind == STO_SETTING_TEXT && strcmp(info->name, "separator") != 0;
-    char *text = joined(is_list ? setting_of(given->settings, info->name).text : NULL, value);
+    char *text = joined(is_list ? setting_of(given->settings, info->name).text : nullptr, value);
     MUST(sto_settings_set(given->settings, info->name, text, &error));
     free(text);
 }
@@ -178,7 +178,7 @@ static char **parse_option(const command *chosen, char **word, arguments *given)
     typed it = split_option(word);
     const option *own = find_own(chosen, it.name);
     const sto_setting_info *info = find_setting(chosen, it.name);
-    const sto_setting_info *negated = strncmp(it.name, "no_", 3) == 0 ? find_setting(chosen, it.name + 3) : NULL;
+    const sto_setting_info *negated = strncmp(it.name, "no_", 3) == 0 ? find_setting(chosen, it.name + 3) : nullptr;
     if (own) {
         set_own(given, own, &it);
     } else if (info) {
@@ -203,7 +203,7 @@ static void add_operand(const command *chosen, const char *word, arguments *give
 }
 
 static void check_complete(const command *chosen, const arguments *given) {
-    const char *missing = NULL;
+    const char *missing = nullptr;
     if (takes_option(chosen, "output", 0) && !given->output)
         missing = chosen->makes ? "-o, the file to write" : "-o MODEL, the file to save the model in";
     if (chosen->takes_data && given->data_count == 0) missing = "DATA: one or more files, or - for standard input";

@@ -9,7 +9,7 @@
 #include "input.h"
 #include "message.h"
 
-/* `path` may be NULL. */
+/* `path` may be null. */
 static bool leads_to(const char *path, const struct stat *target) {
     struct stat source;
     if (!path || (is_standard_input(path) ? fstat(STDIN_FILENO, &source) : stat(path, &source)) != 0) return false;
@@ -36,7 +36,7 @@ static int why_unwritable(const char *path) {
     if (exists ? access(path, W_OK) != 0 : errno != ENOENT) return errno;
     if (exists && !S_ISREG(target.st_mode)) return S_ISDIR(target.st_mode) ? EISDIR : 0;
     if (!*path || path[strlen(path) - 1] == '/') return ENOENT;
-    char *resolved = exists ? realpath(path, NULL) : strdup(path);
+    char *resolved = exists ? realpath(path, nullptr) : strdup(path);
     const int failure = resolved && access(dirname(resolved), W_OK | X_OK) == 0 ? 0 : errno;
     free(resolved);
     return failure;
@@ -53,13 +53,13 @@ static void check_path(const char *option, const char *output, const arguments *
 
 void check_output(const arguments *given) { check_path("-o", given->output, given); }
 
-/* Returns the name within the folder, or NULL if there is no such folder. */
+/* Returns the name within the folder, or null if there is no such folder. */
 static const char *find_folder(const char *path, struct stat *folder) {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     char *dot = formatted("%.*s.", (int)(name - path), path);
     const bool found = stat(dot, folder) == 0;
     free(dot);
-    return found ? name : NULL;
+    return found ? name : nullptr;
 }
 
 static bool is_same_place(const char *one, const char *other) {

@@ -9,7 +9,7 @@
 /* Fails unless a model can be saved at given->output without overwriting the data. */
 void check_output(const arguments *given);
 
-/* The same for another option's file, which must also be none of `others`. Those may be NULL. */
+/* The same for another option's file, which must also be none of `others`. Those may be null. */
 void check_extra_output(const char *option, const char *path, const arguments *given, const char *const *others,
                         size_t count);
 

@@ -7,13 +7,13 @@
 
 #include "message.h"
 
-static const double SECONDS_BETWEEN_DRAWS = 0.1;
+static constexpr double SECONDS_BETWEEN_DRAWS = 0.1;
 
 static atomic_int interrupted; /* the signal's number; any thread may take it */
 
 static void on_interrupt(int signal_number) { interrupted = signal_number; }
 
-void stop_if_interrupted(void) {
+void stop_if_interrupted() {
     if (!interrupted) return;
     note("Interrupted; no model was saved");
     clear_status();
@@ -48,7 +48,7 @@ static bool on_progress(const sto_progress *progress, void *user) {
     describe(watching, progress, line, sizeof line);
     sto_metrics metrics;
     if (watching->valid && progress->epoch_ended && progress->model && !interrupted &&
-        sto_evaluate(progress->model, watching->valid, watching->threads, &metrics, NULL) == STO_OK) {
+        sto_evaluate(progress->model, watching->valid, watching->threads, &metrics, nullptr) == STO_OK) {
         note("%s  valid loss %.6g", line, metrics.loss);
     } else if (progress->seconds - watching->drawn >= SECONDS_BETWEEN_DRAWS) {
         show_status("%s", line);
@@ -60,9 +60,10 @@ static bool on_progress(const sto_progress *progress, void *user) {
 void catch_stop_signals(void (*handler)(int)) {
     const struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESETHAND | SA_RESTART};
     struct sigaction inherited;
-    sigaction(SIGINT, NULL, &inherited);
-    if (inherited.sa_handler != SIG_IGN) sigaction(SIGINT, &action, NULL); /* a shell has background jobs ignore it */
-    sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGINT, nullptr, &inherited);
+    if (inherited.sa_handler != SIG_IGN)
+        sigaction(SIGINT, &action, nullptr); /* a shell has background jobs ignore it */
+    sigaction(SIGTERM, &action, nullptr);
 }
 
 void watch_fits(sto_settings *settings, watcher *watching) {

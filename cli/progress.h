@@ -6,7 +6,7 @@
 
 typedef struct watcher {
     const char *stage;     /* starts the line */
-    const sto_data *valid; /* scored after each epoch that has a model; or NULL */
+    const sto_data *valid; /* scored after each epoch that has a model; or null */
     int64_t threads;
     const sto_dataset *dataset;             /* whose preparation a checkpoint holds */
     const char *checkpoint;                 /* its path */
@@ -21,6 +21,6 @@ void catch_stop_signals(void (*handler)(int));
 void watch_fits(sto_settings *settings, watcher *watching);
 
 /* Ends the process as that signal would have, if one came. */
-void stop_if_interrupted(void);
+void stop_if_interrupted();
 
 #endif

@@ -6,7 +6,7 @@
 
 #include "stochopt.h"
 
-/* Both take over `value`, and fail if it is NULL. */
+/* Both take over `value`, and fail if it is null. */
 void put(json_t *object, const char *key, json_t *value);
 void append(json_t *array, json_t *value);
 

@@ -32,7 +32,7 @@ static int64_t read_at(const char *path, void *buffer, int64_t size, int64_t off
 static void seek_file(void *user, int64_t offset) {
     shared_file *file = user;
     if (file->from_start) close_sources(file->from_start, 1);
-    file->from_start = NULL;
+    file->from_start = nullptr;
     file->offset = offset;
 }
 
@@ -57,7 +57,7 @@ static bool is_compressed(const char *path) {
 }
 
 static sto_shared_source share(shared_file *file) {
-    struct stat about = {0};
+    struct stat about = {};
     if (strcmp(file->path, "-") != 0 && stat(file->path, &about) != 0)
         fail(EXIT_FAILURE, "%s: %s", file->path, strerror(errno));
     if (!S_ISREG(about.st_mode))

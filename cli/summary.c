@@ -32,7 +32,7 @@ static void note_list(const char *title, list items) {
 }
 
 static void note_kind(const sto_column_info *columns, int64_t count, const char *kind) {
-    list items = {0};
+    list items = {};
     for (const sto_column_info *column = columns; column < columns + count; column++) {
         if (strcmp(column->kind, kind) != 0) continue;
         if (column->note) {
@@ -54,7 +54,7 @@ void note_columns(const sto_column_info *columns, int64_t count) {
 static void note_task(const sto_dataset_info *info, const char *loss) {
     const bool classifies = strcmp(loss, "logistic") == 0 || strstr(loss, "hinge");
     note("  %-9s %s, with the %s loss", "task", classifies ? "classification" : "regression", loss);
-    list items = {0};
+    list items = {};
     for (int64_t i = 0; classifies && i < info->classes; i++) {
         const sto_class_info *each = &info->class_info[i];
         add(&items, each->name ? each->name : short_numeral(each->value).text, each->rows, "");

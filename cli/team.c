@@ -9,14 +9,14 @@
 
 static workers *all;
 
-void join_team(void) {
+void join_team() {
     all = find_workers();
     if (!leads() && !freopen("/dev/null", "w", stdout)) fail(EXIT_FAILURE, "cannot open /dev/null");
 }
 
-const workers *team(void) { return all; }
+const workers *team() { return all; }
 
-bool leads(void) { return !all || all->team.rank == 0; }
+bool leads() { return !all || all->team.rank == 0; }
 
 void enlist(const command *chosen, const arguments *given) {
     if (!all) return;
@@ -40,7 +40,7 @@ void claim_failure(news what, int exit_status) {
     claimed = true;
 }
 
-void check_on_team(void) { meet(ALL_WELL, EXIT_SUCCESS); }
+void check_on_team() { meet(ALL_WELL, EXIT_SUCCESS); }
 
 void leave_team(int exit_status) {
     if (all) all->part(exit_status);
@@ -73,10 +73,10 @@ void *gather_bytes(const void *own, int64_t *size) {
 }
 
 sto_model *load_for_all(const char *path, bool optional) {
-    sto_model *model = NULL;
+    sto_model *model = nullptr;
     if (leads() && !(optional && access(path, F_OK) != 0)) MUST(sto_model_load(path, &model, &error));
     if (!all) return model;
-    void *own = NULL;
+    void *own = nullptr;
     size_t length = 0;
     if (model) MUST(sto_model_to_bytes(model, &own, &length, &error));
     int64_t size = (int64_t)length;

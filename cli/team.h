@@ -24,14 +24,14 @@ typedef struct workers {
     void (*part)(int exit_status);
 } workers;
 
-/* In mpi/, or in alone.c, where it returns NULL. */
-workers *find_workers(void);
+/* In mpi/, or in alone.c, where it returns null. */
+workers *find_workers();
 
-void join_team(void);
-/* NULL under plain stochopt. */
-const workers *team(void);
+void join_team();
+/* null under plain stochopt. */
+const workers *team();
 /* The worker that leads is the only one to print notes and results, and to write files. */
-bool leads(void);
+bool leads();
 
 /* Gives the settings the team and this worker's cores, and refuses what a team cannot do. */
 void enlist(const command *chosen, const arguments *given);
@@ -39,7 +39,7 @@ void enlist(const command *chosen, const arguments *given);
 /* Returns on the one worker that is to report the failure, and that must then call leave_team. */
 void claim_failure(news what, int exit_status);
 /* Ends this worker if another has failed by itself. */
-void check_on_team(void);
+void check_on_team();
 void leave_team(int exit_status);
 
 int64_t team_total(int64_t own);
@@ -47,7 +47,7 @@ int64_t team_total(int64_t own);
 /* Returns every worker's bytes, in order, and sets `size`. The caller frees them. */
 void *gather_bytes(const void *own, int64_t *size);
 
-/* The leader reads the file, which the others need not see. Returns NULL if it is missing and `optional`. */
+/* The leader reads the file, which the others need not see. Returns null if it is missing and `optional`. */
 sto_model *load_for_all(const char *path, bool optional);
 
 #endif

@@ -87,7 +87,7 @@ numeral short_numeral(double value) {
     numeral result;
     for (int digits = 15; digits <= 17; digits++) {
         snprintf(result.text, sizeof result.text, "%.*g", digits, value);
-        if (strtod(result.text, NULL) == value) break;
+        if (strtod(result.text, nullptr) == value) break;
     }
     return result;
 }

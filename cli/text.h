@@ -2,7 +2,6 @@
 #ifndef CLI_TEXT_H
 #define CLI_TEXT_H
 
-#include <stdbool.h>
 #include <stdio.h>
 
 /* For a terminal: control characters become escapes such as \x1b. */

@@ -31,7 +31,7 @@ sto_model *constant_model(const training *job) {
     MUST_TRAIN(job, sto_fit_constant(job->data, job->given->settings, &intercepts, &error));
     sto_model_info info = *sto_model_describe(intercepts);
     info.features = job->data->x.columns;
-    info.coef = NULL;
+    info.coef = nullptr;
     MUST(sto_model_new(&info, job->given->settings, &model, &error));
     sto_model_free(intercepts);
     MUST(sto_model_attach(model, job->dataset, &error));
@@ -63,7 +63,7 @@ training begin_training(const arguments *given) {
         inherit_settings(given->settings, job.start);
         sto_settings_set_start(given->settings, job.start);
     }
-    job.dataset = job.start ? read_growing(given, job.start) : read_training_set(given, NULL);
+    job.dataset = job.start ? read_growing(given, job.start) : read_training_set(given, nullptr);
     const sto_dataset_info *info = sto_dataset_describe(job.dataset);
     job.data = &info->data;
     char labels[64];

@@ -9,7 +9,7 @@ typedef struct training {
     const arguments *given;
     sto_dataset *dataset;
     const sto_data *data;
-    sto_model *start; /* from --init, or NULL */
+    sto_model *start; /* from --init, or null */
 } training;
 
 /* Checks the output path, reads the data, and settles the loss and the settings that depend on the data. */
@@ -17,7 +17,7 @@ training begin_training(const arguments *given);
 void end_training(training *job);
 
 /* Fails with the library's message, in which rows, features and classes are given as the user knows them. */
-_Noreturn void fail_training(const training *job, const sto_error *error);
+[[noreturn]] void fail_training(const training *job, const sto_error *error);
 
 /* Like MUST, for calls on the job's data. */
 #define MUST_TRAIN(job, call)                                                                                          \

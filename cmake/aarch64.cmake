@@ -1,8 +1,9 @@
-# The toolchain of `make test-arm`: Debian's cross compiler, libraries unpacked in the build folder, and qemu.
+# The toolchain of `make test-arm`: clang with Debian's cross linker, libraries unpacked in the build folder, and qemu.
 
 set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
-set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
+set(CMAKE_C_COMPILER clang-22)
+set(CMAKE_C_COMPILER_TARGET aarch64-linux-gnu)
 
 get_filename_component(root ${CMAKE_CURRENT_LIST_DIR}/../build/arm-root ABSOLUTE)
 set(libraries ${root}/usr/lib/aarch64-linux-gnu)

@@ -19,8 +19,7 @@ static double measured(int64_t wavelength) {
     return sum;
 }
 
-static int misfit(const double *x, const int64_t *samples, int64_t count, double *value, double *gradient, void *user) {
-    (void)user;
+static int misfit(const double *x, const int64_t *samples, int64_t count, double *value, double *gradient, void *) {
     for (int64_t i = 0; i < count; i++) {
         double residual = -measured(samples[i]);
         for (int k = 0; k < INGREDIENTS; k++) residual += x[k] * spectrum(k, samples[i]);
@@ -30,14 +29,14 @@ static int misfit(const double *x, const int64_t *samples, int64_t count, double
     return 0;
 }
 
-int main(void) {
+int main() {
     const sto_objective objective = {.dimension = INGREDIENTS, .samples = WAVELENGTHS, .batch = misfit};
-    double x[INGREDIENTS] = {0}; /* the start is projected onto the set */
-    sto_settings *settings = NULL;
+    double x[INGREDIENTS] = {}; /* the start is projected onto the set */
+    sto_settings *settings = nullptr;
     sto_error error;
     const bool failed = sto_settings_new(&settings, &error) || sto_settings_set(settings, "solver", "saga", &error) ||
                         sto_settings_set(settings, "constraint", "simplex", &error) ||
-                        sto_minimize(&objective, settings, x, NULL, &error);
+                        sto_minimize(&objective, settings, x, nullptr, &error);
     sto_settings_free(settings);
     if (failed) {
         fprintf(stderr, "%s\n", error.message);

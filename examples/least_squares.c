@@ -24,7 +24,7 @@ static int squared_error(const double *x, const int64_t *samples, int64_t count,
     return 0;
 }
 
-int main(void) {
+int main() {
     static point points[POINTS];
     for (int i = 0; i < POINTS; i++) points[i] = (point){i / 500.0, 3 * (i / 500.0) + 5 + 0.2 * sin(i * i)};
 
@@ -34,7 +34,7 @@ int main(void) {
     sto_result result;
     sto_error error;
     if (sto_check_gradient(&objective, x, (int64_t[]){1, 500, 999}, 3, &check, &error) != STO_OK ||
-        sto_minimize(&objective, NULL, x, &result, &error) != STO_OK) {
+        sto_minimize(&objective, nullptr, x, &result, &error) != STO_OK) {
         fprintf(stderr, "%s\n", error.message);
         return 1;
     }

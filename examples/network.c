@@ -52,7 +52,7 @@ static int forward(int image, float *hidden, float *scores) {
 
 /* Adds the gradient of one image's cross-entropy. */
 static void backward(int image) {
-    float hidden[HIDDEN], scores[CLASSES], back[HIDDEN] = {0}, total = 0;
+    float hidden[HIDDEN], scores[CLASSES], back[HIDDEN] = {}, total = 0;
     const float top = scores[forward(image, hidden, scores)];
     for (int c = 0; c < CLASSES; c++) total += expf(scores[c] - top);
     for (int c = 0; c < CLASSES; c++) {
@@ -69,8 +69,8 @@ static void backward(int image) {
 }
 
 static sto_status train(long steps, sto_error *error) {
-    sto_settings *settings = NULL;
-    sto_optimizer *optimizer = NULL;
+    sto_settings *settings = nullptr;
+    sto_optimizer *optimizer = nullptr;
     bool failed = sto_settings_new(&settings, error) || sto_settings_set(settings, "solver", "adam", error) ||
                   sto_settings_set_number(settings, "step", 0.005, error) ||
                   sto_settings_set(settings, "schedule", "cosine", error) ||
@@ -83,7 +83,7 @@ static sto_status train(long steps, sto_error *error) {
         .type = STO_FLOAT32, .size = sizeof net / sizeof(float), .values = &net, .gradient = &gradient};
     for (long step = 0; step < steps && !failed; step++) {
         for (int i = 0; i < BATCH; i++) backward((int)((step * BATCH + i) % TRAINING));
-        failed = sto_optimizer_step(optimizer, &tensor, 1, NULL, error);
+        failed = sto_optimizer_step(optimizer, &tensor, 1, nullptr, error);
     }
     sto_optimizer_free(optimizer);
     sto_settings_free(settings);
@@ -92,8 +92,8 @@ static sto_status train(long steps, sto_error *error) {
 
 int main(int argc, char **argv) {
     const char *folder = argc > 1 ? argv[1] : "/usr/share/datasets/fashion-mnist";
-    const long visits = argc > 2 ? strtol(argv[2], NULL, 10) : 5L * TRAINING;
-    const double goal = argc > 3 ? strtod(argv[3], NULL) : 0.85;
+    const long visits = argc > 2 ? strtol(argv[2], nullptr, 10) : 5L * TRAINING;
+    const double goal = argc > 3 ? strtod(argv[3], nullptr) : 0.85;
     if (!read_part(folder, "train-images-idx3", 16, images, TRAINING * PIXELS) ||
         !read_part(folder, "train-labels-idx1", 8, labels, TRAINING) ||
         !read_part(folder, "t10k-images-idx3", 16, images + TRAINING, TESTING * PIXELS) ||

@@ -21,7 +21,7 @@ typedef struct market {
 
 static sto_error error;
 
-static _Noreturn void fail(const char *message) {
+[[noreturn]] static void fail(const char *message) {
     fprintf(stderr, "%s\n", message);
     _Exit(EXIT_FAILURE);
 }
@@ -67,17 +67,17 @@ static sto_settings *on_the_simplex(const char *solver) {
 }
 
 static sto_regret regret_after(market *m, int days, double suffered) {
-    double x[MOST_STOCKS] = {0};
+    double x[MOST_STOCKS] = {};
     sto_settings *settings = on_the_simplex("gd");
     sto_regret regret;
-    must(sto_measure_regret(&(sto_objective){m->stocks, days, mean_loss, m, NULL}, settings, suffered, x, &regret,
+    must(sto_measure_regret(&(sto_objective){m->stocks, days, mean_loss, m, nullptr}, settings, suffered, x, &regret,
                             &error));
     sto_settings_free(settings);
     return regret;
 }
 
 static int best_stock(const market *m) {
-    double growth[MOST_STOCKS] = {0};
+    double growth[MOST_STOCKS] = {};
     int best = 0;
     for (int j = 0; j < m->stocks; j++) {
         for (int t = 0; t < m->days; t++) growth[j] += log(m->ratio[t][j]);
@@ -90,14 +90,14 @@ static int best_stock(const market *m) {
 static void trade(market *m, sto_optimizer *optimizer) {
     double x[MOST_STOCKS], even[MOST_STOCKS], suffered = 0, even_suffered = 0, stock = 1;
     const int chosen = best_stock(m);
-    sto_regret regret = {0};
+    sto_regret regret = {};
     for (int j = 0; j < m->stocks; j++) x[j] = even[j] = 1.0 / m->stocks;
     sto_tensor portfolio = {.size = m->stocks, .values = x};
     for (int64_t t = 0; t < m->days; t++) {
-        double gradient[MOST_STOCKS] = {0}, unused[MOST_STOCKS] = {0};
+        double gradient[MOST_STOCKS] = {}, unused[MOST_STOCKS] = {};
         mean_loss(x, &t, 1, &suffered, gradient, m);
         portfolio.gradient = gradient;
-        must(sto_optimizer_step(optimizer, &portfolio, 1, NULL, &error));
+        must(sto_optimizer_step(optimizer, &portfolio, 1, nullptr, &error));
 
         mean_loss(even, &t, 1, &even_suffered, unused, m);
         stock *= m->ratio[t][chosen];

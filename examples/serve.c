@@ -29,7 +29,7 @@ static sto_model *train(FILE *file) {
     check(sto_settings_new(&settings, &error));
     check(sto_settings_set(settings, "label", "leaves", &error));
     sto_dataset *dataset;
-    check(sto_dataset_read(&(sto_source){"table", sto_read_stdio, file}, 1, settings, NULL, &dataset, &error));
+    check(sto_dataset_read(&(sto_source){"table", sto_read_stdio, file}, 1, settings, nullptr, &dataset, &error));
     sto_model *model;
     check(sto_fit(&sto_dataset_describe(dataset)->data, settings, &model, &error));
     check(sto_model_attach(model, dataset, &error));
@@ -38,7 +38,7 @@ static sto_model *train(FILE *file) {
     return model;
 }
 
-int main(void) {
+int main() {
     FILE *file = fmemopen(table, strlen(table), "r");
     if (!file) return 1;
     sto_model *model = train(file);

@@ -1,8 +1,7 @@
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.SABIModule)
 
 file(GLOB sources CONFIGURE_DEPENDS binding/*.c)
-Python_add_library(_core MODULE ${sources})
-target_compile_definitions(_core PRIVATE Py_LIMITED_API=0x030B0000)
+Python_add_library(_core MODULE USE_SABI 3.11 ${sources})
 target_link_libraries(_core PRIVATE stochopt_static ${CMAKE_DL_LIBS})
 if(NOT APPLE)
   target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL)

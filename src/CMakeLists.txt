@@ -2,7 +2,7 @@ foreach(layer base optim linear io)
   add_layer(${layer})
 endforeach()
 foreach(isa ${STOCHOPT_ISAS})
-  target_compile_options(sto_linear_${isa} PRIVATE -ffp-contract=fast) # strict C11 would leave fused multiply-add unused
+  target_compile_options(sto_linear_${isa} PRIVATE -ffp-contract=fast) # strict C would leave fused multiply-add unused
 endforeach()
 
 function(add_public_library target kind file_name)

@@ -9,7 +9,7 @@
 #include "text.h"
 
 enum { FEWEST_TO_HOLD_OUT = 100 };
-static const double USUAL_HOLDOUT = 0.2;
+static constexpr double USUAL_HOLDOUT = 0.2;
 static const char *const LEVEL_NAMES[STO_LEVELS] = {"1e-2", "1e-4", "1e-6"};
 
 /* ---- The command line ---- */
@@ -40,7 +40,7 @@ static double *parse_start(const char *text, int64_t *count) {
         char *end;
         values[(*count)++] = strtod(at, &end);
         if (end == at || (*end && *end != ',')) fail(EXIT_USAGE, "--start must be numbers and commas, not '%s'", text);
-        at = *end ? end + 1 : NULL;
+        at = *end ? end + 1 : nullptr;
     }
     return values;
 }
@@ -133,14 +133,14 @@ static void report(const training *job, const sto_comparison *comparison) {
 
 static void race_on(const training *job, sto_race race, double share) {
     sto_settings *settings = job->given->settings;
-    sto_model *constant = job->given->valid ? constant_model(job) : NULL;
-    sto_dataset *valid = constant ? read_valid(job, constant) : NULL;
+    sto_model *constant = job->given->valid ? constant_model(job) : nullptr;
+    sto_dataset *valid = constant ? read_valid(job, constant) : nullptr;
     int64_t *rows = allocate(job->data->x.rows, sizeof *rows);
     sto_split split = {.training = *job->data};
     if (isnan(share)) share = job->data->x.rows >= FEWEST_TO_HOLD_OUT ? USUAL_HOLDOUT : 0;
     if (share > 0) MUST_TRAIN(job, sto_holdout(job->data, settings, share, rows, &split, &error));
     if (share > 0) note("Holding out %lld rows; --holdout 0 keeps them in", (long long)split.held_out.subset_size);
-    race.held_out = valid ? &sto_dataset_describe(valid)->data : share > 0 ? &split.held_out : NULL;
+    race.held_out = valid ? &sto_dataset_describe(valid)->data : share > 0 ? &split.held_out : nullptr;
 
     watcher watching = {.stage = "comparing  "};
     watch_fits(settings, &watching);

@@ -10,7 +10,7 @@ static void report_cache(const arguments *given) {
     struct stat file;
     sto_dataset *cache;
     if (stat(given->output, &file) != 0 || !S_ISREG(file.st_mode)) return;
-    MUST(sto_cache_open(given->output, NULL, &cache, &error));
+    MUST(sto_cache_open(given->output, nullptr, &cache, &error));
     const sto_dataset_info *info = sto_dataset_describe(cache);
     report_left_out(&info->counts);
     json_t *report = json_object();
@@ -24,7 +24,7 @@ static void report_cache(const arguments *given) {
 static int convert(const arguments *given) {
     check_extra_output("-o", given->output, given, (const char *[]){given->init}, 1);
     if (cache_among(given->data, given->data_count)) fail(EXIT_USAGE, "%s is a cache already", given->data[0]);
-    sto_model *model = NULL;
+    sto_model *model = nullptr;
     if (given->init) MUST(sto_model_load(given->init, &model, &error));
     sto_source *sources = open_sources(given->data, given->data_count, given->encoding);
     MUST(sto_cache_write(sources, given->data_count, given->settings, model, given->output, &error));

@@ -22,7 +22,7 @@ typedef struct run {
     const arguments *given;
     int64_t checkpoint_every;
     bool resumes;
-    sto_model *earlier; /* from --resume or --init, or NULL */
+    sto_model *earlier; /* from --resume or --init, or null */
     sto_dataset *cache;
     sto_source *sources;
     sto_stream *stream;
@@ -40,7 +40,7 @@ static void on_signal(int signal_number) {
 }
 
 /* The first signal stops at a whole row, and the second at once. */
-static void catch_signals(void) {
+static void catch_signals() {
     allow_stop_reading();
     catch_stop_signals(on_signal);
     signal(SIGPIPE, SIG_IGN);
@@ -66,7 +66,7 @@ static bool same_value(sto_setting_value a, sto_setting_value b) {
     return a.count ? memcmp(a.array, b.array, (size_t)a.count * sizeof *a.array) == 0 : a.number == b.number;
 }
 
-/* The first option of the model or the method that differs from the learner's, or NULL. */
+/* The first option of the model or the method that differs from the learner's, or null. */
 static const char *changed_setting(const sto_settings *given, const sto_online *online) {
     const sto_setting_info *info;
     for (int64_t i = 0; (info = sto_setting_at(i)); i++) {
@@ -74,7 +74,7 @@ static const char *changed_setting(const sto_settings *given, const sto_online *
         if (!value.given || !(info->scope & STO_FOR_FIT) || (info->scope & STO_FOR_READ)) continue;
         if (!same_value(value, setting_of(sto_online_settings(online), info->name))) return info->name;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* --init goes on with the earlier learner if it can, and otherwise starts a new one from its weights. */
@@ -95,7 +95,7 @@ static void restore(run *job, const char *path) {
     }
     if (!changed && !wants_regret(given)) return;
     sto_online_free(job->online);
-    job->online = NULL;
+    job->online = nullptr;
 }
 
 static void open_stream(run *job) {

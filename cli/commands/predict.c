@@ -16,13 +16,13 @@ typedef struct columns {
 
 typedef struct table {
     const sto_model *model;
-    char **class_names; /* NULL for a regression */
+    char **class_names; /* null for a regression */
     columns answer, detail;
     bool fixed_width; /* otherwise a row has a cell for its tag only if it has a tag */
 } table;
 
 static columns columns_of(const sto_model *model, sto_prediction kind) {
-    return (columns){kind, sto_prediction_width(model, kind), NULL};
+    return (columns){kind, sto_prediction_width(model, kind), nullptr};
 }
 
 static table new_table(const sto_model *model, const arguments *given) {
@@ -56,7 +56,7 @@ static void print_next_cell(const char *text) {
 
 static void print_header(const table *out, const sto_block *block) {
     for (int64_t i = 0; i < out->answer.width; i++) {
-        char *name = out->answer.width > 1 ? output_name(out->model, i) : NULL;
+        char *name = out->answer.width > 1 ? output_name(out->model, i) : nullptr;
         char *title = name ? formatted("prediction of %s", name) : formatted("prediction");
         if (i > 0) putchar_unlocked(',');
         put_cell(title, stdout);
@@ -134,8 +134,8 @@ static void predict_cache(table *out, const arguments *given) {
     if (setting_of(given->settings, "keep").given) fail(EXIT_USAGE, "--keep needs the table itself, not its cache");
     sto_dataset *cache = read_dataset(given->data, 1, given, out->model);
     sto_stream *stream;
-    MUST(sto_stream_of(cache, NULL, &stream, &error));
-    if (out->detail.width > 0) print_header(out, &(sto_block){0});
+    MUST(sto_stream_of(cache, nullptr, &stream, &error));
+    if (out->detail.width > 0) print_header(out, &(sto_block){});
     for (sto_stream_block rows;;) {
         MUST(sto_stream_next(stream, INT64_MAX, &rows, &error));
         if (rows.data.x.rows == 0) break;

@@ -21,7 +21,7 @@ static sto_model *fit(const training *job, const sto_data *data, watcher watchin
     sto_model *model;
     watch_fits(job->given->settings, &watching);
     MUST_TRAIN(job, sto_fit(data, job->given->settings, &model, &error));
-    sto_settings_set_progress(job->given->settings, NULL, NULL);
+    sto_settings_set_progress(job->given->settings, nullptr, nullptr);
     return model;
 }
 
@@ -59,13 +59,13 @@ static json_t *score_holdout(const training *job, double share) {
     return report;
 }
 
-/* Returns NULL if there is none to go on from. */
+/* Returns null if there is none to go on from. */
 static sto_model *load_checkpoint(const arguments *given) {
-    if (!given->resume) return NULL;
+    if (!given->resume) return nullptr;
     sto_model *checkpoint = load_for_all(given->output, true);
     if (!checkpoint) {
         note("There is no %s yet, so this run starts from the first epoch", given->output);
-        return NULL;
+        return nullptr;
     }
     note("Resuming %s after epoch %lld", given->output, (long long)sto_model_describe(checkpoint)->epochs);
     return checkpoint;
@@ -90,14 +90,14 @@ static int train(const arguments *given) {
     if (!leads()) watching.checkpoint_every = 0;
     sto_model *checkpoint = load_checkpoint(given);
     training job = begin_training(given);
-    sto_model *constant = given->valid ? constant_model(&job) : NULL;
-    sto_dataset *valid = constant && leads() ? read_valid(&job, constant) : NULL;
-    const sto_data *valid_data = valid ? &sto_dataset_describe(valid)->data : NULL;
+    sto_model *constant = given->valid ? constant_model(&job) : nullptr;
+    sto_dataset *valid = constant && leads() ? read_valid(&job, constant) : nullptr;
+    const sto_data *valid_data = valid ? &sto_dataset_describe(valid)->data : nullptr;
     check_on_team();
 
     json_t *scores = json_object();
     if (given->holdout) put(scores, "holdout", score_holdout(&job, share));
-    watching.valid = given->quiet ? NULL : valid_data;
+    watching.valid = given->quiet ? nullptr : valid_data;
     sto_model *model = fit_all_rows(&job, checkpoint, watching);
     if (valid) put(scores, "valid", score(model, constant, valid, valid_data, threads_of(given)));
     const int status = report_fit(&job, model, save_fit(&job, model), scores);

@@ -41,7 +41,7 @@ static int tune(const arguments *given) {
     watch_fits(given->settings, &watching);
     sto_curve *curve;
     sto_model *model;
-    MUST_TRAIN(&job, sto_tune(job.data, given->settings, NULL, 0, &curve, &model, &error));
+    MUST_TRAIN(&job, sto_tune(job.data, given->settings, nullptr, 0, &curve, &model, &error));
     char *path = save_fit(&job, model);
 
     const sto_metrics *best = &curve->points[curve->best].held_out;

@@ -9,7 +9,8 @@
 #include "team.h"
 
 enum { LONGEST_MESSAGE = 1 << 27, SHORTEST_VECTOR = 17, STATUSES = 256 };
-static const double SECONDS_OF_GRACE = 2, FOR_EVER = 1e9;
+static constexpr double SECONDS_OF_GRACE = 2;
+static constexpr double FOR_EVER = 1e9;
 
 static workers self;
 static MPI_Comm meetings; /* apart from the sums, in which others may be waiting */
@@ -25,7 +26,7 @@ static bool await(MPI_Request *request, double patience) {
         if (waited < seconds_of_yielding) {
             sched_yield();
         } else {
-            nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
+            nanosleep(&(struct timespec){.tv_nsec = 50000}, nullptr);
         }
     }
     return true;
@@ -33,7 +34,7 @@ static bool await(MPI_Request *request, double patience) {
 
 static int piece_of(int64_t left) { return left < LONGEST_MESSAGE ? (int)left : LONGEST_MESSAGE; }
 
-static int sum(double *values, int64_t count, __attribute__((unused)) void *user) {
+static int sum(double *values, int64_t count, void *) {
     self.messages++;
     self.rounds += count >= SHORTEST_VECTOR;
     self.bytes_sent += count * (int64_t)sizeof *values;
@@ -46,7 +47,7 @@ static int sum(double *values, int64_t count, __attribute__((unused)) void *user
 }
 
 /* By broadcasts, since MPI's gather counts in ints, and most often only one worker has anything to say. */
-static int gather(const void *own, const int64_t *sizes, void *all, __attribute__((unused)) void *user) {
+static int gather(const void *own, const int64_t *sizes, void *all, void *) {
     self.messages++;
     self.bytes_sent += sizes[self.team.rank];
     char *next = all;
@@ -104,9 +105,9 @@ static int64_t own_cores(int64_t cores) {
     return cores > 1 ? cores : 1;
 }
 
-workers *find_workers(void) {
+workers *find_workers() {
     int threading, rank, size;
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading);
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &threading);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     MPI_Request request;
@@ -114,7 +115,7 @@ workers *find_workers(void) {
     await(&request, FOR_EVER);
     const int64_t cores_each = sysconf(_SC_NPROCESSORS_ONLN) / count_neighbours(size);
     seconds_of_yielding = cores_each > 0 ? 0.02 : 0.0002;
-    self =
-        (workers){.team = {rank, size, sum, gather, NULL}, .cores = own_cores(cores_each), .meet = meet, .part = part};
+    self = (workers){
+        .team = {rank, size, sum, gather, nullptr}, .cores = own_cores(cores_each), .meet = meet, .part = part};
     return &self;
 }

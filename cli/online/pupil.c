@@ -23,11 +23,11 @@ pupil new_pupil(const arguments *given, sto_online *online, bool resumed) {
     const bool regret = wants_regret(given);
     return (pupil){.given = given,
                    .online = online,
-                   .predictions = given->predictions ? open_predictions(given->predictions, resumed) : NULL,
+                   .predictions = given->predictions ? open_predictions(given->predictions, resumed) : nullptr,
                    .noted = *sto_online_describe(online),
-                   .rows = regret ? new_spool() : NULL,
+                   .rows = regret ? new_spool() : nullptr,
                    .history = json_array(),
-                   .horizons = regret ? json_array() : NULL};
+                   .horizons = regret ? json_array() : nullptr};
 }
 
 static void free_labels(pupil *it) {
@@ -79,7 +79,7 @@ static void print_prediction(const pupil *it, const double *values, const double
 static void print_predictions(pupil *it, const double *values, const double *probabilities) {
     const sto_data *data = &it->block.data;
     for (int64_t row = 0; row < data->x.rows; row++) {
-        print_prediction(it, values + row * data->targets, probabilities ? probabilities + row : NULL,
+        print_prediction(it, values + row * data->targets, probabilities ? probabilities + row : nullptr,
                          it->block.skipped[row]);
         if (it->block.tags && *it->block.tags[row]) {
             fputc(',', it->predictions);
@@ -138,8 +138,8 @@ static void check_order(pupil *it) {
 
 static void pass_milestone(pupil *it) {
     sto_regret regret;
-    const bool measured = it->rows && it->position >= FIRST_HORIZON && measure_regret(it, &regret, NULL);
-    note_progress(it, measured ? &regret : NULL);
+    const bool measured = it->rows && it->position >= FIRST_HORIZON && measure_regret(it, &regret, nullptr);
+    note_progress(it, measured ? &regret : nullptr);
     if (it->position >= 1 << 16) check_order(it);
 }
 
@@ -150,7 +150,7 @@ void fail_on_stream(int64_t features, const sto_error *error) {
          error->message, (long long)features);
 }
 
-static _Noreturn void fail_on_block(const sto_stream_block *block, const sto_error *error) {
+[[noreturn]] static void fail_on_block(const sto_stream_block *block, const sto_error *error) {
     if (error->row < 0) fail_on_stream(block->data.x.columns, error);
     fail(exit_status_of(error), "%s, line %lld: %s", block->source, (long long)block->lines[error->row],
          error->message + error->cause);
@@ -159,8 +159,8 @@ static _Noreturn void fail_on_block(const sto_stream_block *block, const sto_err
 void take_lesson(void *context) {
     pupil *it = context;
     const sto_data *data = &it->block.data;
-    double *values = it->predictions ? allocate(data->x.rows * data->targets, sizeof *values) : NULL;
-    double *probabilities = it->given->proba ? allocate(data->x.rows, sizeof *probabilities) : NULL;
+    double *values = it->predictions ? allocate(data->x.rows * data->targets, sizeof *values) : nullptr;
+    double *probabilities = it->given->proba ? allocate(data->x.rows, sizeof *probabilities) : nullptr;
     sto_error error;
     if (sto_online_learn(it->online, data, values, probabilities, &error) != STO_OK) fail_on_block(&it->block, &error);
     if (values) print_predictions(it, values, probabilities);
@@ -197,7 +197,7 @@ json_t *final_report(pupil *it, bool ended) {
     put(report, "rows", json_integer(info->rows));
     put(report, "progressive_loss", number(info->progressive_loss));
     if (it->rows && ended) report_regret(it, report);
-    note_progress(it, NULL);
+    note_progress(it, nullptr);
     check_order(it);
     return report;
 }

@@ -23,7 +23,7 @@ typedef struct pupil {
     sto_online_info noted; /* at the last line of progress */
     bool warned_of_order;
 
-    spool *rows; /* NULL without --regret */
+    spool *rows; /* null without --regret */
     sto_model *hindsight;
     json_t *horizons;
     json_t *history; /* the figures of each line of progress */
@@ -40,7 +40,7 @@ void set_lesson(pupil *it, const sto_stream *stream, const sto_stream_block *blo
 void take_lesson(void *context);
 
 /* Like fail_with, but says what may have taken the memory. */
-_Noreturn void fail_on_stream(int64_t features, const sto_error *error);
+[[noreturn]] void fail_on_stream(int64_t features, const sto_error *error);
 
 /* Notes the last figures, and returns them. Regret is left out unless the stream `ended` by itself. */
 json_t *final_report(pupil *it, bool ended);

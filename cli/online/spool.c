@@ -23,12 +23,12 @@ struct spool {
     bool has_offsets;
 };
 
-static const char *temporary_folder(void) {
+static const char *temporary_folder() {
     const char *folder = getenv("TMPDIR");
     return folder && *folder ? folder : "/tmp";
 }
 
-static _Noreturn void fail_to_spool(void) {
+[[noreturn]] static void fail_to_spool(void) {
     fail(EXIT_FAILURE, "--regret cannot keep the rows in %s: %s; TMPDIR names another folder", temporary_folder(),
          strerror(errno));
 }
@@ -37,7 +37,7 @@ static void put_items(spool *rows, int which, const void *items, int64_t count, 
     if (fwrite(items, size, (size_t)count, rows->arrays[which].file) != (size_t)count) fail_to_spool();
 }
 
-spool *new_spool(void) {
+spool *new_spool() {
     spool *rows = allocate(1, sizeof *rows);
     for (array *each = rows->arrays; each < rows->arrays + ARRAYS; each++) {
         char *name = formatted("%s/stochopt-XXXXXX", temporary_folder());
@@ -75,7 +75,7 @@ static void add_entries(spool *rows, const sto_matrix *x, int64_t row) {
 void add_to_spool(spool *rows, const sto_data *block) {
     rows->columns = block->x.columns;
     rows->targets = block->targets;
-    rows->has_offsets |= block->offsets != NULL;
+    rows->has_offsets |= block->offsets != nullptr;
     for (int64_t row = 0; row < block->x.rows; row++) {
         const double *y = block->y + row * block->targets;
         const double weight = block->weights ? block->weights[row] : 1,
@@ -94,7 +94,8 @@ static const void *mapped(spool *rows, int which) {
     if (it->mapping) munmap(it->mapping, it->mapped_bytes);
     if (fflush(it->file) != 0) fail_to_spool();
     it->mapped_bytes = (size_t)ftello(it->file);
-    it->mapping = it->mapped_bytes ? mmap(NULL, it->mapped_bytes, PROT_READ, MAP_SHARED, fileno(it->file), 0) : NULL;
+    it->mapping =
+        it->mapped_bytes ? mmap(nullptr, it->mapped_bytes, PROT_READ, MAP_SHARED, fileno(it->file), 0) : nullptr;
     if (it->mapping == MAP_FAILED) fail_to_spool();
     return it->mapping;
 }
@@ -110,5 +111,5 @@ sto_data spooled_rows(spool *rows) {
                       .y = mapped(rows, Y),
                       .targets = rows->targets,
                       .weights = mapped(rows, WEIGHTS),
-                      .offsets = rows->has_offsets ? mapped(rows, OFFSETS) : NULL};
+                      .offsets = rows->has_offsets ? mapped(rows, OFFSETS) : nullptr};
 }

@@ -6,7 +6,7 @@
 
 typedef struct spool spool;
 
-spool *new_spool(void);
+spool *new_spool();
 void free_spool(spool *rows);
 
 /* Adds the labelled rows of a stream's block. */

@@ -37,13 +37,13 @@ static void *serve(void *user) {
         helper->task(helper->context);
         enter(helper, IDLE);
     }
-    return NULL;
+    return nullptr;
 }
 
 worker *new_worker(void (*task)(void *context), void *context, bool threaded) {
     worker *helper = allocate(1, sizeof *helper);
     *helper = (worker){task, context, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
-    helper->threaded = threaded && pthread_create(&helper->thread, NULL, serve, helper) == 0;
+    helper->threaded = threaded && pthread_create(&helper->thread, nullptr, serve, helper) == 0;
     return helper;
 }
 
@@ -54,6 +54,6 @@ void await_turn(worker *helper) { wait_out(helper, BUSY); }
 void free_worker(worker *helper) {
     await_turn(helper);
     enter(helper, DISMISSED);
-    if (helper->threaded) pthread_join(helper->thread, NULL);
+    if (helper->threaded) pthread_join(helper->thread, nullptr);
     free(helper);
 }

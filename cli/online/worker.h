@@ -2,8 +2,6 @@
 #ifndef CLI_ONLINE_WORKER_H
 #define CLI_ONLINE_WORKER_H
 
-#include <stdbool.h>
-
 typedef struct worker worker;
 
 /* Unless `threaded`, or if no thread is to be had, each turn runs on the owner's. */

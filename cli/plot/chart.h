@@ -11,7 +11,7 @@ typedef struct line {
     const char *name;
     const json_t *rows;
     const char *x, *y;
-    const char *spread; /* the column of its error bars, or NULL */
+    const char *spread; /* the column of its error bars, or null */
 } line;
 
 typedef enum legend { LEGEND_NONE, LEGEND_ABOVE, LEGEND_BESIDE } legend;
@@ -21,7 +21,7 @@ typedef struct panel {
     bool log_x, log_y;
     double floor, ceiling; /* that a logarithmic y axis does not pass */
     legend legend;         /* LEGEND_BESIDE is at the right of the picture */
-    const sto_map *map;    /* contours to draw under the lines, or NULL */
+    const sto_map *map;    /* contours to draw under the lines, or null */
     double chosen_x;       /* marked by an upright line if it is above 0 */
     int count;
     line lines[MOST_LINES];

@@ -80,9 +80,9 @@ static void draw(const training *job, const sto_comparison *comparison) {
         json_t *rows = trace_rows(run, run->traces), *path = path_rows(run);
         append(kept, rows);
         append(kept, path);
-        panels[0].lines[i] = (line){name, rows, "passes", "distance", NULL};
-        panels[1].lines[i] = (line){name, rows, "seconds", "distance", NULL};
-        panels[2].lines[i] = (line){name, path, "x", "y", NULL};
+        panels[0].lines[i] = (line){name, rows, "passes", "distance", nullptr};
+        panels[1].lines[i] = (line){name, rows, "seconds", "distance", nullptr};
+        panels[2].lines[i] = (line){name, path, "x", "y", nullptr};
     }
     draw_panels(job->given->plot, job->given->data[0], panels, map ? 3 : 2);
     json_decref(kept);
@@ -103,7 +103,7 @@ void show_fit(const training *job, const sto_model *model) {
     sto_comparison *comparison;
     sto_error error;
     const sto_status status = sto_retrace(job->data, given->settings, model, given->plot, &comparison, &error);
-    sto_settings_set_progress(given->settings, NULL, NULL);
+    sto_settings_set_progress(given->settings, nullptr, nullptr);
     if (status != STO_OK) fail(EXIT_FAILURE, "the model was saved, but not traced: %s", error.message);
     show_comparison(job, comparison);
     sto_comparison_free(comparison);

@@ -8,7 +8,7 @@
 /* Before any work: refuses a path that is wrong, and --plot without gnuplot. */
 void check_plot_options(const arguments *given);
 
-/* CSV with a header, unless `path` is NULL. A null is an empty cell. */
+/* CSV with a header, unless `path` is null. A null is an empty cell. */
 void write_trace(const char *path, json_t *rows);
 
 #endif

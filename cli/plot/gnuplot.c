@@ -15,7 +15,7 @@
 
 extern char **environ; /* NOLINT(readability-redundant-declaration): only some C libraries declare it */
 
-static FILE *temporary(void) {
+static FILE *temporary() {
     FILE *file = tmpfile();
     if (!file) fail(EXIT_FAILURE, "cannot make a temporary file for the plot: %s", strerror(errno));
     return file;
@@ -37,7 +37,7 @@ FILE *begin_script(const char *path, int width, int height) {
     return script;
 }
 
-static _Noreturn void fail_as_gnuplot_did(FILE *complaints) {
+[[noreturn]] static void fail_as_gnuplot_did(FILE *complaints) {
     char line[256], last[256] = "it gave no reason";
     restart(complaints);
     while (fgets(line, sizeof line, complaints)) {
@@ -57,7 +57,7 @@ static FILE *run_gnuplot(FILE *script) {
     char program[] = "gnuplot", no_start_up_file[] = "--default-settings";
     pid_t child;
     const int failure =
-        posix_spawnp(&child, program, &actions, NULL, (char *[]){program, no_start_up_file, NULL}, environ);
+        posix_spawnp(&child, program, &actions, nullptr, (char *[]){program, no_start_up_file, nullptr}, environ);
     posix_spawn_file_actions_destroy(&actions);
     if (failure) {
         fail(EXIT_FAILURE, "--plot needs gnuplot (%s): run 'apt install gnuplot-nox' or 'brew install gnuplot'",

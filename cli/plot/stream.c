@@ -3,8 +3,11 @@
 #include "plot/views.h"
 
 static panel panel_of(const json_t *rows, const char *label, const char *column) {
-    return (panel){
-        .x_label = "rows", .y_label = label, .log_x = true, .count = 1, .lines = {{label, rows, "rows", column, NULL}}};
+    return (panel){.x_label = "rows",
+                   .y_label = label,
+                   .log_x = true,
+                   .count = 1,
+                   .lines = {{label, rows, "rows", column, nullptr}}};
 }
 
 void show_stream(const arguments *given, json_t *rows) {
@@ -14,7 +17,7 @@ void show_stream(const arguments *given, json_t *rows) {
                       panel_of(rows, "average regret", "average_regret")};
     panels->y_label = "loss";
     panels->legend = LEGEND_ABOVE;
-    panels->lines[panels->count++] = (line){"recent", rows, "rows", "recent_loss", NULL};
+    panels->lines[panels->count++] = (line){"recent", rows, "rows", "recent_loss", nullptr};
     const bool regret = json_is_number(json_object_get(json_array_get(rows, json_array_size(rows) - 1), "regret"));
     draw_panels(given->plot, given->data[0], panels, regret ? 3 : 1);
 }

@@ -44,7 +44,7 @@ static void draw_weights(const arguments *given, const sto_model *model, json_t 
                   .legend = LEGEND_BESIDE,
                   .count = (int)fmin((double)outputs, DISTINCT_COLOURS)};
     if (outputs > bars.count) note("The plot shows the first %d of %lld outputs", bars.count, (long long)outputs);
-    char *columns[DISTINCT_COLOURS] = {0};
+    char *columns[DISTINCT_COLOURS] = {};
     for (int k = 0; k < bars.count; k++) {
         columns[k] = output_column(model, k);
         bars.lines[k] = (line){.name = columns[k], .rows = rows, .y = columns[k]};
@@ -69,7 +69,7 @@ void show_weights(const arguments *given, const sto_model *model, int64_t count)
 
 /* ---- tune ---- */
 
-/* The caller frees each model, and the list. A model is NULL if Ctrl-C came before it. */
+/* The caller frees each model, and the list. A model is null if Ctrl-C came before it. */
 static sto_model **fit_path(const training *job, const sto_curve *curve) {
     sto_penalty *penalties = allocate(curve->count, sizeof *penalties);
     sto_model **models = (sto_model **)allocate(curve->count, sizeof(sto_model *));
@@ -107,7 +107,7 @@ static void draw_tuning(const training *job, const sto_curve *curve, const json_
     panels[0].lines[0] = (line){"mean ± standard error", points, x, "loss", "loss_error"};
     panels[1].y_label = "weight", panels[1].legend = LEGEND_BESIDE, panels[1].count = count;
     for (int i = 0; i < count; i++)
-        panels[1].lines[i] = (line){columns[i] + sizeof "weight of", points, x, columns[i], NULL};
+        panels[1].lines[i] = (line){columns[i] + sizeof "weight of", points, x, columns[i], nullptr};
     draw_panels(job->given->plot, job->given->data[0], panels, count > 0 ? 2 : 1);
 }
 

@@ -17,7 +17,7 @@ sto_matrix sto_py_borrow_matrix(sto_py_loans *loans, PyObject *matrix) {
     PyObject *values_array, *indices_array, *starts_array;
     loans->failed = loans->failed ||
                     !PyArg_ParseTuple(matrix, "LLOOO", &rows, &columns, &values_array, &indices_array, &starts_array);
-    if (loans->failed) return (sto_matrix){0};
+    if (loans->failed) return (sto_matrix){};
     const Py_buffer *values = borrow_buffer(loans, values_array, PyBUF_STRIDES);
     const Py_buffer *indices = borrow_buffer(loans, indices_array, PyBUF_SIMPLE);
     const Py_buffer *starts = borrow_buffer(loans, starts_array, PyBUF_SIMPLE);
@@ -36,7 +36,7 @@ sto_matrix sto_py_borrow_matrix(sto_py_loans *loans, PyObject *matrix) {
 sto_data sto_py_borrow_data(sto_py_loans *loans, PyObject *data) {
     PyObject *x, *y, *weights, *offsets;
     loans->failed = loans->failed || !PyArg_ParseTuple(data, "OOOO", &x, &y, &weights, &offsets);
-    if (loans->failed) return (sto_data){0};
+    if (loans->failed) return (sto_data){};
     const Py_buffer *targets = borrow_buffer(loans, y, PyBUF_ND);
     sto_data borrowed = {.y = targets->buf, .targets = targets->ndim == 2 ? targets->shape[1] : 1};
     borrowed.x = sto_py_borrow_matrix(loans, x);
@@ -68,18 +68,18 @@ static void view_free(PyObject *self) {
     Py_DECREF(view_type);
 }
 
-bool sto_py_prepare_views(void) {
-    static PyType_Slot slots[] = {{Py_bf_getbuffer, view_get_buffer}, {Py_tp_dealloc, view_free}, {0, NULL}};
+bool sto_py_prepare_views() {
+    static PyType_Slot slots[] = {{Py_bf_getbuffer, view_get_buffer}, {Py_tp_dealloc, view_free}, {0, nullptr}};
     static PyType_Spec spec = {"stochopt._core.View", sizeof(view), 0, Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
     view_type = (PyTypeObject *)PyType_FromSpec(&spec);
-    return view_type != NULL;
+    return view_type != nullptr;
 }
 
 PyObject *sto_py_view(PyObject *owner, const void *memory, int64_t size) {
     if (!memory) Py_RETURN_NONE;
     if (!owner) return PyByteArray_FromStringAndSize(memory, size);
     view *fresh = PyObject_New(view, view_type);
-    if (!fresh) return NULL;
+    if (!fresh) return nullptr;
     fresh->owner = Py_NewRef(owner);
     fresh->memory = (void *)memory;
     fresh->size = size;

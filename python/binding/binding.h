@@ -13,7 +13,7 @@
 
 /* ---- module.c ---- */
 
-/* Raises `error`, unless a callback has raised something already. Returns NULL. */
+/* Raises `error`, unless a callback has raised something already. Returns null. */
 PyObject *sto_py_raise(const sto_error *error);
 /* Fills `error`, which needs no GIL. */
 sto_status sto_py_out_of_memory(sto_error *error);
@@ -23,22 +23,22 @@ void sto_py_append(PyObject **list, PyObject *item);
 
 /* ---- arrays.c ---- */
 
-/* The arrays that one call has borrowed. Start from {0}; after a failure, later loans give NULL. */
+/* The arrays that one call has borrowed. Start from {}; after a failure, later loans give null. */
 typedef struct sto_py_loans {
     Py_buffer buffers[12];
     int count;
     bool failed;
 } sto_py_loans;
 
-/* None gives NULL. */
+/* None gives null. */
 void *sto_py_borrow(sto_py_loans *loans, PyObject *array);
 /* These take a stochopt._input.Matrix and a stochopt._input.Data. */
 sto_matrix sto_py_borrow_matrix(sto_py_loans *loans, PyObject *matrix);
 sto_data sto_py_borrow_data(sto_py_loans *loans, PyObject *data);
 void sto_py_repay(sto_py_loans *loans);
 
-bool sto_py_prepare_views(void);
-/* Writable bytes that belong to `owner`, and keep it alive; with no owner, a copy. NULL memory gives None. */
+bool sto_py_prepare_views();
+/* Writable bytes that belong to `owner`, and keep it alive; with no owner, a copy. null memory gives None. */
 PyObject *sto_py_view(PyObject *owner, const void *memory, int64_t size);
 /* The sizes and views of a stochopt._read._Raw. */
 PyObject *sto_py_view_data(PyObject *owner, const sto_data *data);
@@ -46,14 +46,14 @@ PyObject *sto_py_view_data(PyObject *owner, const sto_data *data);
 /* ---- blas.c ---- */
 
 /* Finds SciPy's BLAS and LAPACK, or raises. */
-bool sto_py_prepare_blas(void);
-const sto_blas *sto_py_blas(void);
+bool sto_py_prepare_blas();
+const sto_blas *sto_py_blas();
 
 /* ---- dlpack.c ---- */
 
 typedef struct sto_py_exporter {
     PyTypeObject *type;   /* of a tensor */
-    const void *exchange; /* DLPack's table of C functions, or NULL */
+    const void *exchange; /* DLPack's table of C functions, or null */
     PyObject *to_capsule; /* the slower way */
     PyObject *held;       /* a list, which keeps all that was read alive */
 } sto_py_exporter;
@@ -76,7 +76,7 @@ PyObject *sto_py_given_settings(const sto_settings *settings);
 /* Keeps the history of a long call, answers Ctrl-C and reports to `callback`. */
 typedef struct sto_py_watch {
     PyObject *callback;    /* takes a row of the history, and returns true to stop; or None */
-    PyThreadState *thread; /* NULL if the GIL is kept */
+    PyThreadState *thread; /* null if the GIL is kept */
     sto_settings *settings;
     double *history;
     size_t rows, capacity;
@@ -92,7 +92,7 @@ PyObject *sto_py_watch_end(sto_py_watch *watch, sto_status status, const sto_err
 
 /* ---- linear.c ---- */
 
-/* A converter for "O&". None gives NULL. */
+/* A converter for "O&". None gives null. */
 int sto_py_to_model(PyObject *capsule, void *model);
 /* Takes ownership, even on failure. */
 PyObject *sto_py_own_model(sto_model *model);

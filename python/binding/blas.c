@@ -6,7 +6,7 @@
 
 static sto_blas blas;
 
-const sto_blas *sto_py_blas(void) { return &blas; }
+const sto_blas *sto_py_blas() { return &blas; }
 
 /* The thread count is one for the whole process, so overlapping holds share it. */
 static struct {
@@ -14,13 +14,13 @@ static struct {
     int holders, saved;
     int (*get)(void);
     void (*set)(int);
-    int *count;          /* in SciPy's own OpenBLAS, where the count is kept; or NULL */
-    int (*set_own)(int); /* MKL's count for one thread, which overrides it unless 0; or NULL */
+    int *count;          /* in SciPy's own OpenBLAS, where the count is kept; or null */
+    int (*set_own)(int); /* MKL's count for one thread, which overrides it unless 0; or null */
 } threads = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-static void lock(void) { pthread_mutex_lock(&threads.lock); }
+static void lock() { pthread_mutex_lock(&threads.lock); }
 
-static void unlock(void) { pthread_mutex_unlock(&threads.lock); }
+static void unlock() { pthread_mutex_unlock(&threads.lock); }
 
 /* After a fork, OpenBLAS's call would first start its threads again, and they would spin for longer than a small fit.
  */
@@ -30,7 +30,7 @@ static void set_count(int count) {
 }
 
 static void suspend_own_count(bool suspend) {
-    static _Thread_local int depth, saved;
+    static thread_local int depth, saved;
     if (suspend && depth++ == 0) saved = threads.set_own(0);
     if (!suspend && --depth == 0) threads.set_own(saved);
 }
@@ -51,7 +51,7 @@ static void hold_one_thread(bool hold) {
 }
 
 /* The holders' threads do not exist in a child. Its next fit restores the saved count. */
-static void forget_holders(void) {
+static void forget_holders() {
     threads.holders = 0;
     unlock();
 }
@@ -63,7 +63,7 @@ static void find_thread_control(void *routine) {
                                            {"openblas_get_num_threads", "openblas_set_num_threads"},
                                            {"MKL_Get_Max_Threads", "MKL_Set_Num_Threads"}};
     Dl_info place;
-    void *library = dladdr(routine, &place) ? dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    void *library = dladdr(routine, &place) ? dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
     for (size_t i = 0; library && !blas.hold_one_thread && i < sizeof names / sizeof *names; i++) {
         threads.get = dlsym(library, names[i][0]);
         threads.set = dlsym(library, names[i][1]);
@@ -83,18 +83,18 @@ static void *open_capsule(PyObject *capsule) {
 }
 
 static void *find_routine(const char *module_name, const char *name) {
-    PyObject *module = PyErr_Occurred() ? NULL : PyImport_ImportModule(module_name);
-    PyObject *capsules = module ? PyObject_GetAttrString(module, "__pyx_capi__") : NULL;
-    PyObject *capsule = capsules ? PyMapping_GetItemString(capsules, name) : NULL;
-    void *routine = capsule ? open_capsule(capsule) : NULL;
+    PyObject *module = PyErr_Occurred() ? nullptr : PyImport_ImportModule(module_name);
+    PyObject *capsules = module ? PyObject_GetAttrString(module, "__pyx_capi__") : nullptr;
+    PyObject *capsule = capsules ? PyMapping_GetItemString(capsules, name) : nullptr;
+    void *routine = capsule ? open_capsule(capsule) : nullptr;
     Py_XDECREF(capsule);
     Py_XDECREF(capsules);
     Py_XDECREF(module);
     return routine;
 }
 
-bool sto_py_prepare_blas(void) {
-    _Static_assert(sizeof blas == 5 * sizeof(void *), "every routine of sto_blas must be found here");
+bool sto_py_prepare_blas() {
+    static_assert(sizeof blas == 5 * sizeof(void *), "every routine of sto_blas must be found here");
     blas.ssyrk = find_routine("scipy.linalg.cython_blas", "ssyrk");
     blas.dsyrk = find_routine("scipy.linalg.cython_blas", "dsyrk");
     blas.dtrsv = find_routine("scipy.linalg.cython_blas", "dtrsv");

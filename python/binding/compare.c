@@ -24,17 +24,17 @@ static PyObject *run_list(const sto_comparison *comparison) {
     return runs;
 }
 
-/* `rows` is room for the split, or NULL to hold out nothing. */
+/* `rows` is room for the split, or null to hold out nothing. */
 static PyObject *watch_race(const sto_data *data, sto_settings *settings, sto_race race, double share, int64_t *rows) {
     sto_split split = {.training = *data};
-    sto_comparison *comparison = NULL;
+    sto_comparison *comparison = nullptr;
     sto_py_watch watch;
     sto_error error;
     sto_py_watch_begin(&watch, settings, Py_None, STO_PY_RELEASE_GIL);
     sto_status status = rows ? sto_holdout(data, settings, share, rows, &split, &error) : STO_OK;
-    race.held_out = rows ? &split.held_out : NULL;
+    race.held_out = rows ? &split.held_out : nullptr;
     if (status == STO_OK) status = sto_compare(&split.training, settings, &race, &comparison, &error);
-    PyObject *history = sto_py_watch_end(&watch, status, &error), *result = NULL;
+    PyObject *history = sto_py_watch_end(&watch, status, &error), *result = nullptr;
     if (history && comparison) {
         const sto_model_info *best = sto_model_describe(comparison->optimum);
         result = Py_BuildValue("Nddsd", run_list(comparison), best->objective, best->gap, sto_stop_name(best->stop),
@@ -53,22 +53,22 @@ static PyObject *compare(PyObject *Py_UNUSED(module), PyObject *arguments) {
     double share;
     if (!PyArg_ParseTuple(arguments, "OO&O!L(OL)(dO)", &arrays, sto_py_to_settings, &settings, &PyTuple_Type, &names,
                           &race.seeds, &start, &race.start_count, &share, &room)) {
-        return NULL;
+        return nullptr;
     }
     race.run_count = PyTuple_Size(names); /* the library refuses too many before it reads any */
     for (int i = 0; i < race.run_count && i < STO_MOST_RUNS; i++) {
-        if (!PyArg_Parse(PyTuple_GetItem(names, i), "s", &runs[i])) return NULL;
+        if (!PyArg_Parse(PyTuple_GetItem(names, i), "s", &runs[i])) return nullptr;
     }
-    sto_py_loans loans = {0};
+    sto_py_loans loans = {};
     const sto_data data = sto_py_borrow_data(&loans, arrays);
     race.start = sto_py_borrow(&loans, start);
     int64_t *rows = sto_py_borrow(&loans, room);
-    PyObject *result = loans.failed ? NULL : watch_race(&data, settings, race, share, rows);
+    PyObject *result = loans.failed ? nullptr : watch_race(&data, settings, race, share, rows);
     sto_py_repay(&loans);
     return result;
 }
 
 PyMethodDef sto_py_compare_methods[] = {
-    {"compare", compare, METH_VARARGS, NULL},
-    {0},
+    {"compare", compare, METH_VARARGS, nullptr},
+    {},
 };

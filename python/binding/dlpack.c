@@ -24,8 +24,8 @@ int sto_py_to_exporter(PyObject *tuple, void *exporter) {
     PyObject *table;
     if (!PyArg_ParseTuple(tuple, "OOOO", &own->type, &table, &own->to_capsule, &own->held)) return false;
     static const char name[] = "dlpack_exchange_api";
-    const exchange *offered = PyCapsule_IsValid(table, name) ? PyCapsule_GetPointer(table, name) : NULL;
-    own->exchange = offered && offered->major == 1 && offered->describe ? offered : NULL;
+    const exchange *offered = PyCapsule_IsValid(table, name) ? PyCapsule_GetPointer(table, name) : nullptr;
+    own->exchange = offered && offered->major == 1 && offered->describe ? offered : nullptr;
     return true;
 }
 
@@ -33,20 +33,20 @@ int sto_py_to_exporter(PyObject *tuple, void *exporter) {
 static bool export_tensor(const sto_py_exporter *exporter, PyObject *tensor, description *out) {
     const exchange *table = exporter->exchange;
     if (table) return PyList_Append(exporter->held, tensor) == 0 && table->describe(tensor, out) == 0;
-    PyObject *capsule = PyObject_CallFunctionObjArgs(exporter->to_capsule, tensor, NULL);
+    PyObject *capsule = PyObject_CallFunctionObjArgs(exporter->to_capsule, tensor, nullptr);
     const bool held = capsule && PyList_Append(exporter->held, capsule) == 0;
-    const description *inside = held ? PyCapsule_GetPointer(capsule, "dltensor") : NULL;
+    const description *inside = held ? PyCapsule_GetPointer(capsule, "dltensor") : nullptr;
     if (inside) *out = *inside;
     Py_XDECREF(capsule);
-    return inside != NULL;
+    return inside != nullptr;
 }
 
-/* Returns the first element of a tensor of floats on the CPU, or else NULL. */
+/* Returns the first element of a tensor of floats on the CPU, or else null. */
 static void *describe(const sto_py_exporter *exporter, PyObject *tensor, description *out) {
-    if (!tensor || !PyObject_TypeCheck(tensor, exporter->type) || !export_tensor(exporter, tensor, out)) return NULL;
+    if (!tensor || !PyObject_TypeCheck(tensor, exporter->type) || !export_tensor(exporter, tensor, out)) return nullptr;
     const bool is_real = out->type_code == TYPE_FLOAT && out->lanes == 1 && (out->bits == 32 || out->bits == 64);
     const bool is_here = out->device_type == DEVICE_CPU && out->data && (out->strides || out->dimensions == 0);
-    return is_real && is_here ? out->data + out->byte_offset : NULL;
+    return is_real && is_here ? out->data + out->byte_offset : nullptr;
 }
 
 static int64_t size_of(const description *tensor) {
@@ -67,13 +67,14 @@ static bool is_dense(const description *tensor) {
     return filled == size_of(tensor);
 }
 
-/* Returns the first element of a tensor that has the type, shape and order of `model`, or else NULL. */
+/* Returns the first element of a tensor that has the type, shape and order of `model`, or else null. */
 static void *memory_like(const sto_py_exporter *exporter, PyObject *tensor, const description *model) {
     description own;
     void *memory = describe(exporter, tensor, &own);
-    if (!memory || own.bits != model->bits || own.dimensions != model->dimensions) return NULL;
+    if (!memory || own.bits != model->bits || own.dimensions != model->dimensions) return nullptr;
     for (int d = 0; d < own.dimensions; d++) {
-        if (own.shape[d] != model->shape[d] || (own.shape[d] > 1 && own.strides[d] != model->strides[d])) return NULL;
+        if (own.shape[d] != model->shape[d] || (own.shape[d] > 1 && own.strides[d] != model->strides[d]))
+            return nullptr;
     }
     return memory;
 }
@@ -96,5 +97,5 @@ bool sto_py_read_in_place(const sto_py_exporter *exporter, PyObject *row, sto_te
     }
     if (counter_key == Py_None) return true;
     *counter = memory_like(exporter, PyDict_GetItem(state, counter_key), &one_double);
-    return *counter != NULL;
+    return *counter != nullptr;
 }

@@ -6,7 +6,7 @@ static const char CAPSULE[] = "stochopt.model";
 static void free_model(PyObject *capsule) { sto_model_free(PyCapsule_GetPointer(capsule, CAPSULE)); }
 
 int sto_py_to_model(PyObject *capsule, void *model) {
-    *(sto_model **)model = capsule == Py_None ? NULL : PyCapsule_GetPointer(capsule, CAPSULE);
+    *(sto_model **)model = capsule == Py_None ? nullptr : PyCapsule_GetPointer(capsule, CAPSULE);
     return !PyErr_Occurred();
 }
 
@@ -19,15 +19,15 @@ PyObject *sto_py_own_model(sto_model *model) {
 static PyObject *fit(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *arrays, *callback;
     sto_settings *settings;
-    sto_model *start, *model = NULL;
+    sto_model *start, *model = nullptr;
     if (!PyArg_ParseTuple(arguments, "OO&O&O", &arrays, sto_py_to_settings, &settings, sto_py_to_model, &start,
                           &callback)) {
-        return NULL;
+        return nullptr;
     }
     sto_settings_set_start(settings, start);
-    sto_py_loans loans = {0};
+    sto_py_loans loans = {};
     const sto_data data = sto_py_borrow_data(&loans, arrays);
-    PyObject *history = NULL;
+    PyObject *history = nullptr;
     if (!loans.failed) {
         sto_py_watch watch;
         sto_error error;
@@ -37,12 +37,12 @@ static PyObject *fit(PyObject *Py_UNUSED(module), PyObject *arguments) {
     sto_py_repay(&loans);
     if (history) return Py_BuildValue("NN", sto_py_own_model(model), history);
     sto_model_free(model);
-    return NULL;
+    return nullptr;
 }
 
 static double number_setting(const sto_settings *settings, const char *name) {
-    sto_setting_value value = {0};
-    sto_settings_get(settings, name, &value, NULL);
+    sto_setting_value value = {};
+    sto_settings_get(settings, name, &value, nullptr);
     return value.number;
 }
 
@@ -68,12 +68,12 @@ static PyObject *watch_path(const sto_data *data, sto_settings *settings, const 
     const sto_status status = penalties ? sto_fit_path(data, settings, penalties, count, models, &error)
                                         : fit_grid(data, settings, count, models, &error);
     PyObject *history = sto_py_watch_end(&watch, status, &error);
-    PyObject *list = history ? PyList_New(0) : NULL;
+    PyObject *list = history ? PyList_New(0) : nullptr;
     int64_t owned = 0;
     while (list && owned < count) sto_py_append(&list, sto_py_own_model(models[owned++]));
     while (owned < count) sto_model_free(models[owned++]);
     free((void *)models);
-    return history ? Py_BuildValue("NN", list, history) : NULL;
+    return history ? Py_BuildValue("NN", list, history) : nullptr;
 }
 
 static PyObject *fit_path(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -81,12 +81,12 @@ static PyObject *fit_path(PyObject *Py_UNUSED(module), PyObject *arguments) {
     sto_settings *settings;
     long long count;
     if (!PyArg_ParseTuple(arguments, "OO&(OL)O", &arrays, sto_py_to_settings, &settings, &listed, &count, &callback)) {
-        return NULL;
+        return nullptr;
     }
-    sto_py_loans loans = {0};
+    sto_py_loans loans = {};
     const sto_data data = sto_py_borrow_data(&loans, arrays);
     const sto_penalty *penalties = sto_py_borrow(&loans, listed);
-    PyObject *result = loans.failed ? NULL : watch_path(&data, settings, penalties, count, callback);
+    PyObject *result = loans.failed ? nullptr : watch_path(&data, settings, penalties, count, callback);
     sto_py_repay(&loans);
     return result;
 }
@@ -98,7 +98,7 @@ static PyObject *doubles(PyObject *owner, const double *values, int64_t count) {
 /* Returns views of the classes, weights and intercepts, and the fields of a stochopt._model.Record. */
 static PyObject *describe(PyObject *Py_UNUSED(module), PyObject *capsule) {
     sto_model *model;
-    if (!sto_py_to_model(capsule, &model)) return NULL;
+    if (!sto_py_to_model(capsule, &model)) return nullptr;
     const sto_model_info *info = sto_model_describe(model);
     return Py_BuildValue("NNN(ddsdsddLLd)", doubles(capsule, info->class_values, info->classes),
                          doubles(capsule, info->coef, info->outputs * info->features),
@@ -109,7 +109,7 @@ static PyObject *describe(PyObject *Py_UNUSED(module), PyObject *capsule) {
 
 static PyObject *model_settings(PyObject *Py_UNUSED(module), PyObject *capsule) {
     sto_model *model;
-    return sto_py_to_model(capsule, &model) ? sto_py_given_settings(sto_model_settings(model)) : NULL;
+    return sto_py_to_model(capsule, &model) ? sto_py_given_settings(sto_model_settings(model)) : nullptr;
 }
 
 static sto_stop stop_called(const char *name) {
@@ -122,31 +122,31 @@ static sto_stop stop_called(const char *name) {
 static PyObject *new_model(PyObject *Py_UNUSED(module), PyObject *arguments) {
     sto_settings *settings;
     PyObject *classes, *coef, *intercept;
-    sto_model_info info = {0};
+    sto_model_info info = {};
     const char *stop;
     if (!PyArg_ParseTuple(arguments, "O&(LLL)OOO(ddsdsddLLd)", sto_py_to_settings, &settings, &info.classes,
                           &info.outputs, &info.features, &classes, &coef, &intercept, &info.penalty.l2,
                           &info.penalty.l1, &info.engine, &info.step, &stop, &info.objective, &info.gap, &info.epochs,
                           &info.rows, &info.seconds)) {
-        return NULL;
+        return nullptr;
     }
-    sto_py_loans loans = {0};
+    sto_py_loans loans = {};
     info.stop = stop_called(stop);
     info.class_values = sto_py_borrow(&loans, classes);
     info.coef = sto_py_borrow(&loans, coef);
     info.intercept = sto_py_borrow(&loans, intercept);
     sto_model *model;
-    sto_error error = {0};
+    sto_error error = {};
     const bool made = !loans.failed && sto_model_new(&info, settings, &model, &error) == STO_OK;
     sto_py_repay(&loans);
     return made ? sto_py_own_model(model) : sto_py_raise(&error);
 }
 
 PyMethodDef sto_py_linear_methods[] = {
-    {"fit", fit, METH_VARARGS, NULL},
-    {"fit_path", fit_path, METH_VARARGS, NULL},
-    {"describe", describe, METH_O, NULL},
-    {"model_settings", model_settings, METH_O, NULL},
-    {"new_model", new_model, METH_VARARGS, NULL},
-    {0},
+    {"fit", fit, METH_VARARGS, nullptr},
+    {"fit_path", fit_path, METH_VARARGS, nullptr},
+    {"describe", describe, METH_O, nullptr},
+    {"model_settings", model_settings, METH_O, nullptr},
+    {"new_model", new_model, METH_VARARGS, nullptr},
+    {},
 };

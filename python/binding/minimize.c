@@ -18,9 +18,9 @@ static int take_answer(PyObject *answer, double *number, double *array, int64_t 
 /* A NaN makes the library fail the call, and the exception is raised then. */
 static double call_schedule(int64_t t, void *function) {
     const PyGILState_STATE gil = PyGILState_Ensure();
-    PyObject *answer = PyErr_Occurred() ? NULL : PyObject_CallFunction(function, "L", (long long)t);
+    PyObject *answer = PyErr_Occurred() ? nullptr : PyObject_CallFunction(function, "L", (long long)t);
     const double factor = answer ? PyFloat_AsDouble(answer) : NAN;
-    const bool failed = PyErr_Occurred() != NULL;
+    const bool failed = PyErr_Occurred() != nullptr;
     Py_XDECREF(answer);
     PyGILState_Release(gil);
     return failed ? NAN : factor;
@@ -30,7 +30,7 @@ static int call_projection(double *x, const double *metric, int64_t size, void *
     const PyGILState_STATE gil = PyGILState_Ensure();
     double unused;
     PyObject *answer =
-        PyErr_Occurred() ? NULL : PyObject_CallFunction(function, "NN", copy_of(x, size), copy_of(metric, size));
+        PyErr_Occurred() ? nullptr : PyObject_CallFunction(function, "NN", copy_of(x, size), copy_of(metric, size));
     const int status = take_answer(answer, &unused, x, size);
     PyGILState_Release(gil);
     return status;
@@ -40,7 +40,7 @@ static int call_projection(double *x, const double *metric, int64_t size, void *
 static PyObject *set_functions(PyObject *Py_UNUSED(module), PyObject *arguments) {
     sto_settings *settings;
     PyObject *schedule, *projection;
-    if (!PyArg_ParseTuple(arguments, "O&OO", sto_py_to_settings, &settings, &schedule, &projection)) return NULL;
+    if (!PyArg_ParseTuple(arguments, "O&OO", sto_py_to_settings, &settings, &schedule, &projection)) return nullptr;
     if (schedule != Py_None) sto_settings_set_schedule(settings, call_schedule, schedule);
     if (projection != Py_None) sto_settings_set_projection(settings, call_projection, projection);
     Py_RETURN_NONE;
@@ -66,7 +66,7 @@ static PyObject *run_minimize(const sto_objective *objective, sto_settings *sett
     sto_error error;
     sto_py_watch_begin(&watch, settings, callback, STO_PY_KEEP_GIL);
     PyObject *history = sto_py_watch_end(&watch, sto_minimize(objective, settings, x, &result, &error), &error);
-    if (!history) return NULL;
+    if (!history) return nullptr;
     return Py_BuildValue("{ss ss sd sd sd sL sL sL sd sN}", "message", sto_stop_name(result.stop), "solver",
                          result.solver, "fun", result.objective, "gap", result.gap, "step", result.step, "nit",
                          (long long)result.epochs, "steps", (long long)result.steps, "nfev",
@@ -89,13 +89,13 @@ static PyObject *minimize(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *point, *weights, *callback;
     if (!PyArg_ParseTuple(arguments, "OOLLOO&O|d", &batch.function, &point, &objective.dimension, &objective.samples,
                           &weights, sto_py_to_settings, &settings, &callback, &suffered)) {
-        return NULL;
+        return nullptr;
     }
     batch.dimension = objective.dimension;
-    sto_py_loans loans = {0};
+    sto_py_loans loans = {};
     double *x = sto_py_borrow(&loans, point);
     objective.sampling_weights = sto_py_borrow(&loans, weights);
-    PyObject *result = NULL;
+    PyObject *result = nullptr;
     if (!loans.failed) {
         result = isnan(suffered) ? run_minimize(&objective, settings, x, callback)
                                  : run_regret(&objective, settings, x, suffered);
@@ -105,7 +105,7 @@ static PyObject *minimize(PyObject *Py_UNUSED(module), PyObject *arguments) {
 }
 
 PyMethodDef sto_py_minimize_methods[] = {
-    {"set_functions", set_functions, METH_VARARGS, NULL},
-    {"minimize", minimize, METH_VARARGS, NULL},
-    {0},
+    {"set_functions", set_functions, METH_VARARGS, nullptr},
+    {"minimize", minimize, METH_VARARGS, nullptr},
+    {},
 };

@@ -12,7 +12,7 @@ static PyObject *exception_for(sto_status status) {
 
 PyObject *sto_py_raise(const sto_error *error) {
     /* %s replaces bytes that are not UTF-8, which a message may quote from a file. */
-    return PyErr_Occurred() ? NULL : PyErr_Format(exception_for(error->status), "%s", error->message);
+    return PyErr_Occurred() ? nullptr : PyErr_Format(exception_for(error->status), "%s", error->message);
 }
 
 sto_status sto_py_out_of_memory(sto_error *error) {
@@ -36,7 +36,7 @@ static bool fill(PyObject *module) {
                                    sto_py_online_methods,
                                    sto_py_compare_methods,
                                    sto_py_team_methods,
-                                   NULL};
+                                   nullptr};
     for (int i = 0; tables[i]; i++) {
         if (PyModule_AddFunctions(module, tables[i]) < 0) return false;
     }
@@ -44,9 +44,9 @@ static bool fill(PyObject *module) {
            sto_py_prepare_blas();
 }
 
-PyMODINIT_FUNC PyInit__core(void);
+PyMODINIT_FUNC PyInit__core();
 
-PyMODINIT_FUNC PyInit__core(void) {
+PyMODINIT_FUNC PyInit__core() {
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "stochopt._core", .m_size = -1};
     PyObject *module = PyModule_Create(&definition);
     if (module && !fill(module)) Py_CLEAR(module);

@@ -6,7 +6,7 @@ static const char CAPSULE[] = "stochopt.online";
 static void free_online(PyObject *capsule) { sto_online_free(PyCapsule_GetPointer(capsule, CAPSULE)); }
 
 static int to_online(PyObject *capsule, void *online) {
-    return (*(sto_online **)online = PyCapsule_GetPointer(capsule, CAPSULE)) != NULL;
+    return (*(sto_online **)online = PyCapsule_GetPointer(capsule, CAPSULE)) != nullptr;
 }
 
 static PyObject *own_online(sto_online *online) {
@@ -18,7 +18,7 @@ static PyObject *own_online(sto_online *online) {
 static PyObject *new_online(PyObject *Py_UNUSED(module), PyObject *arguments) {
     sto_settings *settings;
     sto_model *start;
-    if (!PyArg_ParseTuple(arguments, "O&O&", sto_py_to_settings, &settings, sto_py_to_model, &start)) return NULL;
+    if (!PyArg_ParseTuple(arguments, "O&O&", sto_py_to_settings, &settings, sto_py_to_model, &start)) return nullptr;
     sto_settings_set_start(settings, start);
     sto_online *online;
     sto_error error;
@@ -28,12 +28,12 @@ static PyObject *new_online(PyObject *Py_UNUSED(module), PyObject *arguments) {
 static PyObject *learn(PyObject *Py_UNUSED(module), PyObject *arguments) {
     sto_online *online;
     PyObject *arrays;
-    if (!PyArg_ParseTuple(arguments, "O&O", to_online, &online, &arrays)) return NULL;
-    sto_py_loans loans = {0};
+    if (!PyArg_ParseTuple(arguments, "O&O", to_online, &online, &arrays)) return nullptr;
+    sto_py_loans loans = {};
     const sto_data data = sto_py_borrow_data(&loans, arrays);
-    sto_error error = {0};
+    sto_error error = {};
     PyThreadState *thread = PyEval_SaveThread();
-    const bool done = !loans.failed && sto_online_learn(online, &data, NULL, NULL, &error) == STO_OK;
+    const bool done = !loans.failed && sto_online_learn(online, &data, nullptr, nullptr, &error) == STO_OK;
     PyEval_RestoreThread(thread);
     sto_py_repay(&loans);
     return done ? Py_NewRef(Py_None) : sto_py_raise(&error);
@@ -41,7 +41,7 @@ static PyObject *learn(PyObject *Py_UNUSED(module), PyObject *arguments) {
 
 static PyObject *online_model(PyObject *Py_UNUSED(module), PyObject *capsule) {
     sto_online *online;
-    if (!to_online(capsule, &online)) return NULL;
+    if (!to_online(capsule, &online)) return nullptr;
     sto_model *model;
     sto_error error;
     return sto_online_model(online, &model, &error) == STO_OK ? sto_py_own_model(model) : sto_py_raise(&error);
@@ -49,7 +49,7 @@ static PyObject *online_model(PyObject *Py_UNUSED(module), PyObject *capsule) {
 
 static PyObject *online_to_bytes(PyObject *Py_UNUSED(module), PyObject *capsule) {
     sto_online *online;
-    if (!to_online(capsule, &online)) return NULL;
+    if (!to_online(capsule, &online)) return nullptr;
     void *bytes;
     size_t size;
     sto_error error;
@@ -60,7 +60,7 @@ static PyObject *online_to_bytes(PyObject *Py_UNUSED(module), PyObject *capsule)
 static PyObject *online_from_bytes(PyObject *Py_UNUSED(module), PyObject *stored) {
     char *bytes;
     Py_ssize_t size;
-    if (PyBytes_AsStringAndSize(stored, &bytes, &size) < 0) return NULL;
+    if (PyBytes_AsStringAndSize(stored, &bytes, &size) < 0) return nullptr;
     sto_online *online;
     sto_error error;
     const sto_status status = sto_online_from_bytes(bytes, (size_t)size, &online, &error);
@@ -75,32 +75,32 @@ PyObject *sto_py_regret(const sto_regret *regret) {
 static PyObject *online_regret(PyObject *Py_UNUSED(module), PyObject *arguments) {
     sto_online *online;
     PyObject *arrays;
-    if (!PyArg_ParseTuple(arguments, "O&O", to_online, &online, &arrays)) return NULL;
+    if (!PyArg_ParseTuple(arguments, "O&O", to_online, &online, &arrays)) return nullptr;
     /* The solve in hindsight uses the learner's own settings, which after unpickling have no BLAS. */
     sto_settings *settings = (sto_settings *)sto_online_settings(online);
     sto_settings_set_blas(settings, sto_py_blas());
-    sto_py_loans loans = {0};
+    sto_py_loans loans = {};
     const sto_data data = sto_py_borrow_data(&loans, arrays);
     sto_regret regret;
-    PyObject *history = NULL;
+    PyObject *history = nullptr;
     if (!loans.failed) {
         sto_py_watch watch;
         sto_error error;
         sto_py_watch_begin(&watch, settings, Py_None, STO_PY_RELEASE_GIL);
-        history = sto_py_watch_end(&watch, sto_online_regret(online, &data, NULL, &regret, &error), &error);
+        history = sto_py_watch_end(&watch, sto_online_regret(online, &data, nullptr, &regret, &error), &error);
     }
     sto_py_repay(&loans);
-    if (!history) return NULL;
+    if (!history) return nullptr;
     Py_DECREF(history);
     return sto_py_regret(&regret);
 }
 
 PyMethodDef sto_py_online_methods[] = {
-    {"new_online", new_online, METH_VARARGS, NULL},
-    {"learn", learn, METH_VARARGS, NULL},
-    {"online_model", online_model, METH_O, NULL},
-    {"online_to_bytes", online_to_bytes, METH_O, NULL},
-    {"online_from_bytes", online_from_bytes, METH_O, NULL},
-    {"online_regret", online_regret, METH_VARARGS, NULL},
-    {0},
+    {"new_online", new_online, METH_VARARGS, nullptr},
+    {"learn", learn, METH_VARARGS, nullptr},
+    {"online_model", online_model, METH_O, nullptr},
+    {"online_to_bytes", online_to_bytes, METH_O, nullptr},
+    {"online_from_bytes", online_from_bytes, METH_O, nullptr},
+    {"online_regret", online_regret, METH_VARARGS, nullptr},
+    {},
 };

@@ -11,7 +11,7 @@ static int to_memory(PyObject *object, void *memory) {
         *(void **)memory = PyLong_AsVoidPtr(object);
         return !PyErr_Occurred();
     }
-    Py_buffer buffer = {0};
+    Py_buffer buffer = {};
     if (object != Py_None && PyObject_GetBuffer(object, &buffer, PyBUF_ANY_CONTIGUOUS) < 0) return false;
     *(void **)memory = buffer.buf;
     PyBuffer_Release(&buffer);
@@ -27,7 +27,7 @@ static void run_on_torch_threads(int64_t count, sto_range_fn body, void *context
 static PyObject *new_optimizer(PyObject *Py_UNUSED(module), PyObject *arguments) {
     sto_settings *settings;
     void *parallel_for;
-    if (!PyArg_ParseTuple(arguments, "O&O&", sto_py_to_settings, &settings, to_memory, &parallel_for)) return NULL;
+    if (!PyArg_ParseTuple(arguments, "O&O&", sto_py_to_settings, &settings, to_memory, &parallel_for)) return nullptr;
     sto_optimizer *optimizer;
     sto_error error;
     if (sto_optimizer_new(settings, &optimizer, &error) != STO_OK) return sto_py_raise(&error);
@@ -61,7 +61,7 @@ static bool read_item(const source *from, PyObject *item, sto_tensor *tensor, do
     if (sto_py_read_in_place(&from->exporter, item, tensor, counter)) return true;
     if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception)) return false;
     PyErr_Clear();
-    PyObject *row = PyObject_CallFunctionObjArgs(from->to_row, item, NULL);
+    PyObject *row = PyObject_CallFunctionObjArgs(from->to_row, item, nullptr);
     const bool read = row && read_row(row, tensor, counter);
     Py_XDECREF(row);
     return read;
@@ -70,7 +70,7 @@ static bool read_item(const source *from, PyObject *item, sto_tensor *tensor, do
 static PyObject *step_tensors(sto_optimizer *optimizer, const source *from, sto_tensor *tensors, double **counters) {
     const Py_ssize_t count = PyList_Size(from->items);
     for (Py_ssize_t i = 0; i < count; i++) {
-        if (!read_item(from, PyList_GetItem(from->items, i), &tensors[i], &counters[i])) return NULL;
+        if (!read_item(from, PyList_GetItem(from->items, i), &tensors[i], &counters[i])) return nullptr;
         const double steps = counters[i] ? *counters[i] : 1; /* with no counter, any step but the first */
         if (!(steps >= 0 && steps < 0x1p53))
             return PyErr_Format(PyExc_ValueError, "the count of steps is out of range");
@@ -85,18 +85,18 @@ static PyObject *step_tensors(sto_optimizer *optimizer, const source *from, sto_
         if (counters[i]) *counters[i] = (double)tensors[i].steps;
     }
     if (status != STO_OK) return sto_py_raise(&error);
-    return PyErr_Occurred() ? NULL : Py_BuildValue("Nd", PyBool_FromLong(info.skipped), info.gradient_norm);
+    return PyErr_Occurred() ? nullptr : Py_BuildValue("Nd", PyBool_FromLong(info.skipped), info.gradient_norm);
 }
 
 static PyObject *step(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *capsule;
-    source from = {0};
+    source from = {};
     if (!PyArg_ParseTuple(arguments, "OO!|OO&", &capsule, &PyList_Type, &from.items, &from.to_row, sto_py_to_exporter,
                           &from.exporter)) {
-        return NULL;
+        return nullptr;
     }
     sto_optimizer *optimizer = PyCapsule_GetPointer(capsule, CAPSULE);
-    if (!optimizer) return NULL;
+    if (!optimizer) return nullptr;
     sto_tensor *tensors = PyMem_Calloc((size_t)PyList_Size(from.items), sizeof *tensors);
     double **counters = PyMem_Calloc((size_t)PyList_Size(from.items), sizeof *counters);
     PyObject *info = tensors && counters ? step_tensors(optimizer, &from, tensors, counters) : PyErr_NoMemory();
@@ -106,7 +106,7 @@ static PyObject *step(PyObject *Py_UNUSED(module), PyObject *arguments) {
 }
 
 PyMethodDef sto_py_optimizer_methods[] = {
-    {"new_optimizer", new_optimizer, METH_VARARGS, NULL},
-    {"step", step, METH_VARARGS, NULL},
-    {0},
+    {"new_optimizer", new_optimizer, METH_VARARGS, nullptr},
+    {"step", step, METH_VARARGS, nullptr},
+    {},
 };

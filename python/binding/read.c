@@ -9,7 +9,7 @@ static int64_t call_readinto(void *readinto, void *buffer, int64_t size, sto_err
     const PyGILState_STATE gil = PyGILState_Ensure();
     const bool may_call = !PyErr_Occurred() && PyErr_CheckSignals() == 0;
     PyObject *answer =
-        may_call ? PyObject_CallFunction(readinto, "N", PyMemoryView_FromMemory(buffer, size, PyBUF_WRITE)) : NULL;
+        may_call ? PyObject_CallFunction(readinto, "N", PyMemoryView_FromMemory(buffer, size, PyBUF_WRITE)) : nullptr;
     const int64_t count = answer ? PyLong_AsLongLong(answer) : -1;
     Py_XDECREF(answer);
     PyGILState_Release(gil);
@@ -36,7 +36,7 @@ static bool parse_request(PyObject *arguments, request *asked) {
     }
     asked->count = PyList_Size(list);
     asked->sources = PyMem_Calloc((size_t)asked->count, sizeof *asked->sources);
-    bool parsed = asked->sources != NULL;
+    bool parsed = asked->sources != nullptr;
     if (!parsed) PyErr_NoMemory();
     for (Py_ssize_t i = 0; parsed && i < asked->count; i++) {
         asked->sources[i].read = call_readinto;
@@ -73,7 +73,7 @@ static PyObject *describe_dataset(sto_dataset *dataset) {
     PyObject *capsule = PyCapsule_New(dataset, CAPSULE, free_dataset);
     if (!capsule) {
         sto_dataset_free(dataset);
-        return NULL;
+        return nullptr;
     }
     const sto_dataset_info *info = sto_dataset_describe(dataset);
     return Py_BuildValue("NNNNN", capsule, sto_py_view_data(capsule, &info->data), counts_object(&info->counts),
@@ -82,7 +82,7 @@ static PyObject *describe_dataset(sto_dataset *dataset) {
 
 static PyObject *read_dataset(PyObject *Py_UNUSED(module), PyObject *arguments) {
     request asked;
-    if (!parse_request(arguments, &asked)) return NULL;
+    if (!parse_request(arguments, &asked)) return nullptr;
     sto_dataset *dataset;
     sto_error error;
     PyThreadState *thread = PyEval_SaveThread();
@@ -102,8 +102,8 @@ static PyObject *deliver_blocks(sto_reader *reader, PyObject *on_block) {
         PyEval_RestoreThread(thread);
         if (status != STO_OK || PyErr_Occurred()) return sto_py_raise(&error);
         if (block.data.x.rows == 0) return counts_object(sto_reader_counts(reader));
-        PyObject *answer = PyObject_CallFunction(on_block, "(N)", sto_py_view_data(NULL, &block.data));
-        if (!answer) return NULL;
+        PyObject *answer = PyObject_CallFunction(on_block, "(N)", sto_py_view_data(nullptr, &block.data));
+        if (!answer) return nullptr;
         Py_DECREF(answer);
     }
 }
@@ -111,8 +111,8 @@ static PyObject *deliver_blocks(sto_reader *reader, PyObject *on_block) {
 /* Passes every row, labelled or not, to `on_block`. */
 static PyObject *read_blocks(PyObject *Py_UNUSED(module), PyObject *arguments) {
     request asked;
-    if (!parse_request(arguments, &asked)) return NULL;
-    sto_reader *reader = NULL;
+    if (!parse_request(arguments, &asked)) return nullptr;
+    sto_reader *reader = nullptr;
     sto_error error;
     const sto_status status =
         sto_reader_open(asked.sources, asked.count, asked.settings, asked.model, false, &reader, &error);
@@ -125,15 +125,15 @@ static PyObject *read_blocks(PyObject *Py_UNUSED(module), PyObject *arguments) {
 static PyObject *attach(PyObject *Py_UNUSED(module), PyObject *arguments) {
     sto_model *model;
     PyObject *capsule;
-    if (!PyArg_ParseTuple(arguments, "O&O", sto_py_to_model, &model, &capsule)) return NULL;
+    if (!PyArg_ParseTuple(arguments, "O&O", sto_py_to_model, &model, &capsule)) return nullptr;
     const sto_dataset *dataset = PyCapsule_GetPointer(capsule, CAPSULE);
-    sto_error error = {0};
+    sto_error error = {};
     return dataset && sto_model_attach(model, dataset, &error) == STO_OK ? Py_NewRef(Py_None) : sto_py_raise(&error);
 }
 
 static PyObject *same_preparation(PyObject *Py_UNUSED(module), PyObject *arguments) {
     sto_model *a, *b;
-    if (!PyArg_ParseTuple(arguments, "O&O&", sto_py_to_model, &a, sto_py_to_model, &b)) return NULL;
+    if (!PyArg_ParseTuple(arguments, "O&O&", sto_py_to_model, &a, sto_py_to_model, &b)) return nullptr;
     bool same;
     sto_error error;
     return sto_model_same_preparation(a, b, &same, &error) == STO_OK ? PyBool_FromLong(same) : sto_py_raise(&error);
@@ -141,13 +141,13 @@ static PyObject *same_preparation(PyObject *Py_UNUSED(module), PyObject *argumen
 
 static PyObject *first_index(PyObject *Py_UNUSED(module), PyObject *capsule) {
     sto_model *model;
-    return sto_py_to_model(capsule, &model) ? PyLong_FromLong(sto_model_first_index(model)) : NULL;
+    return sto_py_to_model(capsule, &model) ? PyLong_FromLong(sto_model_first_index(model)) : nullptr;
 }
 
 static PyObject *set_first_index(PyObject *Py_UNUSED(module), PyObject *arguments) {
     sto_model *model;
     int index;
-    if (!PyArg_ParseTuple(arguments, "O&i", sto_py_to_model, &model, &index)) return NULL;
+    if (!PyArg_ParseTuple(arguments, "O&i", sto_py_to_model, &model, &index)) return nullptr;
     sto_error error;
     return sto_model_set_first_index(model, index, &error) == STO_OK ? Py_NewRef(Py_None) : sto_py_raise(&error);
 }
@@ -156,26 +156,26 @@ static PyObject *set_first_index(PyObject *Py_UNUSED(module), PyObject *argument
 static PyObject *standardize(PyObject *Py_UNUSED(module), PyObject *arguments) {
     PyObject *capsule;
     sto_settings *settings;
-    if (!PyArg_ParseTuple(arguments, "OO&", &capsule, sto_py_to_settings, &settings)) return NULL;
+    if (!PyArg_ParseTuple(arguments, "OO&", &capsule, sto_py_to_settings, &settings)) return nullptr;
     const sto_dataset *dataset = PyCapsule_GetPointer(capsule, CAPSULE);
-    sto_error error = {0};
+    sto_error error = {};
     const bool done = dataset && sto_dataset_standardize(dataset, settings, &error) == STO_OK;
     return done ? sto_py_given_settings(settings) : sto_py_raise(&error);
 }
 
 static PyObject *is_cache(PyObject *Py_UNUSED(module), PyObject *path) {
     const char *name;
-    return PyArg_Parse(path, "y", &name) ? PyBool_FromLong(sto_is_cache(name)) : NULL;
+    return PyArg_Parse(path, "y", &name) ? PyBool_FromLong(sto_is_cache(name)) : nullptr;
 }
 
 PyMethodDef sto_py_read_methods[] = {
-    {"read_dataset", read_dataset, METH_VARARGS, NULL},
-    {"read_blocks", read_blocks, METH_VARARGS, NULL},
-    {"attach", attach, METH_VARARGS, NULL},
-    {"same_preparation", same_preparation, METH_VARARGS, NULL},
-    {"first_index", first_index, METH_O, NULL},
-    {"set_first_index", set_first_index, METH_VARARGS, NULL},
-    {"standardize", standardize, METH_VARARGS, NULL},
-    {"is_cache", is_cache, METH_O, NULL},
-    {0},
+    {"read_dataset", read_dataset, METH_VARARGS, nullptr},
+    {"read_blocks", read_blocks, METH_VARARGS, nullptr},
+    {"attach", attach, METH_VARARGS, nullptr},
+    {"same_preparation", same_preparation, METH_VARARGS, nullptr},
+    {"first_index", first_index, METH_O, nullptr},
+    {"set_first_index", set_first_index, METH_VARARGS, nullptr},
+    {"standardize", standardize, METH_VARARGS, nullptr},
+    {"is_cache", is_cache, METH_O, nullptr},
+    {},
 };

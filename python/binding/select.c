@@ -7,7 +7,7 @@ enum { SHORT_PREDICTION = 1 << 14 };
 static PyObject *prediction_width(PyObject *Py_UNUSED(module), PyObject *arguments) {
     sto_model *model;
     int kind;
-    if (!PyArg_ParseTuple(arguments, "O&i", sto_py_to_model, &model, &kind)) return NULL;
+    if (!PyArg_ParseTuple(arguments, "O&i", sto_py_to_model, &model, &kind)) return nullptr;
     return PyLong_FromLongLong(sto_prediction_width(model, kind));
 }
 
@@ -17,15 +17,15 @@ static PyObject *predict(PyObject *Py_UNUSED(module), PyObject *arguments) {
     int kind, threads;
     if (!PyArg_ParseTuple(arguments, "O&OOiiO", sto_py_to_model, &model, &matrix, &offset_array, &kind, &threads,
                           &out_array)) {
-        return NULL;
+        return nullptr;
     }
-    sto_py_loans loans = {0};
+    sto_py_loans loans = {};
     const sto_matrix x = sto_py_borrow_matrix(&loans, matrix);
     const double *offsets = sto_py_borrow(&loans, offset_array);
     double *out = sto_py_borrow(&loans, out_array);
     const bool is_short = (x.row_starts ? x.entries : x.rows * x.columns) < SHORT_PREDICTION;
-    PyThreadState *thread = is_short ? NULL : PyEval_SaveThread();
-    sto_error error = {0};
+    PyThreadState *thread = is_short ? nullptr : PyEval_SaveThread();
+    sto_error error = {};
     const bool done = !loans.failed && sto_predict(model, &x, offsets, kind, threads, out, &error) == STO_OK;
     if (thread) PyEval_RestoreThread(thread);
     sto_py_repay(&loans);
@@ -70,13 +70,13 @@ static PyObject *curve_points(const sto_curve *curve) {
 }
 
 static PyObject *watch_plan(const sto_data *data, sto_settings *settings, const plan *asked, PyObject *callback) {
-    sto_curve *curve = NULL;
-    sto_model *model = NULL;
+    sto_curve *curve = nullptr;
+    sto_model *model = nullptr;
     sto_py_watch watch;
     sto_error error;
     sto_py_watch_begin(&watch, settings, callback, STO_PY_RELEASE_GIL);
     PyObject *history = sto_py_watch_end(&watch, run_plan(data, settings, asked, &curve, &model, &error), &error);
-    PyObject *result = NULL;
+    PyObject *result = nullptr;
     if (history && curve) {
         result = Py_BuildValue("NNNL", sto_py_own_model(model), history, curve_points(curve), (long long)curve->best);
     } else {
@@ -92,21 +92,21 @@ static PyObject *tune(PyObject *Py_UNUSED(module), PyObject *arguments) {
     plan asked;
     if (!PyArg_ParseTuple(arguments, "OO&(OL)(OOL)O", &arrays, sto_py_to_settings, &settings, &penalties,
                           &asked.penalty_count, &rows, &run_sizes, &asked.folds, &callback)) {
-        return NULL;
+        return nullptr;
     }
-    sto_py_loans loans = {0};
+    sto_py_loans loans = {};
     const sto_data data = sto_py_borrow_data(&loans, arrays);
     asked.penalties = sto_py_borrow(&loans, penalties);
     asked.rows = sto_py_borrow(&loans, rows);
     asked.run_sizes = sto_py_borrow(&loans, run_sizes);
-    PyObject *result = loans.failed ? NULL : watch_plan(&data, settings, &asked, callback);
+    PyObject *result = loans.failed ? nullptr : watch_plan(&data, settings, &asked, callback);
     sto_py_repay(&loans);
     return result;
 }
 
 PyMethodDef sto_py_select_methods[] = {
-    {"prediction_width", prediction_width, METH_VARARGS, NULL},
-    {"predict", predict, METH_VARARGS, NULL},
-    {"tune", tune, METH_VARARGS, NULL},
-    {0},
+    {"prediction_width", prediction_width, METH_VARARGS, nullptr},
+    {"predict", predict, METH_VARARGS, nullptr},
+    {"tune", tune, METH_VARARGS, nullptr},
+    {},
 };

@@ -6,7 +6,7 @@ static const char CAPSULE[] = "stochopt.settings";
 static void free_settings(PyObject *capsule) { sto_settings_free(PyCapsule_GetPointer(capsule, CAPSULE)); }
 
 int sto_py_to_settings(PyObject *capsule, void *settings) {
-    return (*(sto_settings **)settings = PyCapsule_GetPointer(capsule, CAPSULE)) != NULL;
+    return (*(sto_settings **)settings = PyCapsule_GetPointer(capsule, CAPSULE)) != nullptr;
 }
 
 /* `value` is a str, a float, or the bytes of an array of doubles. */
@@ -37,10 +37,10 @@ static PyObject *new_settings(PyObject *Py_UNUSED(module), PyObject *values) {
     PyObject *key, *value;
     bool ok = true;
     for (Py_ssize_t position = 0; ok && PyDict_Next(values, &position, &key, &value);) {
-        const char *name = PyUnicode_AsUTF8AndSize(key, NULL);
+        const char *name = PyUnicode_AsUTF8AndSize(key, nullptr);
         ok = name && set(settings, name, value);
     }
-    PyObject *capsule = ok ? PyCapsule_New(settings, CAPSULE, free_settings) : NULL;
+    PyObject *capsule = ok ? PyCapsule_New(settings, CAPSULE, free_settings) : nullptr;
     if (!capsule) sto_settings_free(settings);
     return capsule;
 }
@@ -67,7 +67,7 @@ PyObject *sto_py_given_settings(const sto_settings *settings) {
     const sto_setting_info *info;
     for (int64_t i = 0; dict && (info = sto_setting_at(i)); i++) {
         sto_setting_value value;
-        if (sto_settings_get(settings, info->name, &value, NULL) != STO_OK || !value.given) continue;
+        if (sto_settings_get(settings, info->name, &value, nullptr) != STO_OK || !value.given) continue;
         put(&dict, info->name, value_object(info->kind, &value));
     }
     return dict;
@@ -83,7 +83,7 @@ static PyObject *setting_table(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(
 }
 
 PyMethodDef sto_py_settings_methods[] = {
-    {"new_settings", new_settings, METH_O, NULL},
-    {"setting_table", setting_table, METH_NOARGS, NULL},
-    {0},
+    {"new_settings", new_settings, METH_O, nullptr},
+    {"setting_table", setting_table, METH_NOARGS, nullptr},
+    {},
 };

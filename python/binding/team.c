@@ -18,7 +18,7 @@ typedef struct turn {
     PyObject *type, *value, *trace;
 } turn;
 
-static turn begin_turn(void) {
+static turn begin_turn() {
     turn now = {.gil = PyGILState_Ensure()};
     PyErr_Fetch(&now.type, &now.value, &now.trace);
     return now;
@@ -34,15 +34,15 @@ static int end_turn(turn now, PyObject *answer) {
 
 static PyObject *doubles_at(double *values, int64_t count) {
     PyObject *bytes = PyMemoryView_FromMemory((char *)values, count * (int64_t)sizeof *values, PyBUF_WRITE);
-    PyObject *doubles = bytes ? PyObject_CallMethod(bytes, "cast", "s", "d") : NULL;
+    PyObject *doubles = bytes ? PyObject_CallMethod(bytes, "cast", "s", "d") : nullptr;
     Py_XDECREF(bytes);
     return doubles;
 }
 
 /* A blocking call would spin, and starve the very worker that is awaited if they share a core. Takes `request` over. */
 static PyObject *await(PyObject *request) {
-    PyObject *done = NULL;
-    while (request && (done = PyObject_CallMethod(request, "Test", NULL)) == Py_False) {
+    PyObject *done = nullptr;
+    while (request && (done = PyObject_CallMethod(request, "Test", nullptr)) == Py_False) {
         Py_DECREF(done);
         sched_yield();
     }
@@ -92,14 +92,14 @@ static PyObject *set_team(PyObject *Py_UNUSED(module), PyObject *arguments) {
     python_team given = {.team = {.sum = sum, .gather = gather}};
     if (!PyArg_ParseTuple(arguments, "O&LLOO", sto_py_to_settings, &settings, &given.team.rank, &given.team.size,
                           &given.comm, &given.in_place)) {
-        return NULL;
+        return nullptr;
     }
     python_team *self = malloc(sizeof *self);
     if (!self) return PyErr_NoMemory();
     PyObject *capsule = PyCapsule_New(self, CAPSULE, free_team);
     if (!capsule) {
         free(self);
-        return NULL;
+        return nullptr;
     }
     *self = (python_team){given.team, Py_NewRef(given.comm), Py_NewRef(given.in_place)};
     self->team.user = self;
@@ -108,6 +108,6 @@ static PyObject *set_team(PyObject *Py_UNUSED(module), PyObject *arguments) {
 }
 
 PyMethodDef sto_py_team_methods[] = {
-    {"set_team", set_team, METH_VARARGS, NULL},
-    {0},
+    {"set_team", set_team, METH_VARARGS, nullptr},
+    {},
 };

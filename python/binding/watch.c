@@ -3,7 +3,7 @@
 enum { FIELDS = 5 }; /* of a row of the history: part, epoch, objective, gap, seconds */
 
 /* Taking the GIL can mean waiting for another thread's turn to end, so short epochs do not each take it. */
-static const double SECONDS_BETWEEN_CHECKS = 0.04;
+static constexpr double SECONDS_BETWEEN_CHECKS = 0.04;
 
 static bool record(sto_py_watch *watch, const sto_progress *progress) {
     if (watch->rows == watch->capacity) {
@@ -39,7 +39,7 @@ static bool on_progress(const sto_progress *progress, void *user) {
     if (watch->thread) PyEval_RestoreThread(watch->thread);
     if (!recorded) PyErr_NoMemory();
     const bool stop = !PyErr_Occurred() && PyErr_CheckSignals() == 0 && reports && report(watch, progress);
-    watch->raised = PyErr_Occurred() != NULL;
+    watch->raised = PyErr_Occurred() != nullptr;
     if (watch->thread) PyEval_SaveThread();
     return stop || watch->raised;
 }
@@ -52,7 +52,7 @@ void sto_py_watch_begin(sto_py_watch *watch, sto_settings *settings, PyObject *c
 
 PyObject *sto_py_watch_end(sto_py_watch *watch, sto_status status, const sto_error *error) {
     if (watch->thread) PyEval_RestoreThread(watch->thread);
-    sto_settings_set_progress(watch->settings, NULL, NULL);
+    sto_settings_set_progress(watch->settings, nullptr, nullptr);
     const Py_ssize_t size = (Py_ssize_t)(watch->rows * FIELDS * sizeof(double));
     PyObject *history = status != STO_OK || PyErr_Occurred()
                             ? sto_py_raise(error)

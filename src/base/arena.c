@@ -1,5 +1,6 @@
 #include "base/arena.h"
 
+#include <stdckdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -10,15 +11,15 @@ enum { CACHE_LINE = 64, LARGE = 384 << 10, HUGE_PAGE = 2 << 20 };
 /* Lies in the cache line before its first array. */
 typedef struct sto_arena_block {
     struct sto_arena_block *previous;
-    void *mapping; /* NULL if the block came from malloc */
+    void *mapping; /* null if the block came from malloc */
     size_t mapped_bytes;
     size_t used, room; /* of a mapping, in bytes from this header. Later large arrays may take the rest */
 } block;
 
 static block *map_block(size_t bytes) {
     const size_t mapped_bytes = (bytes / HUGE_PAGE + 2) * HUGE_PAGE;
-    char *mapping = mmap(NULL, mapped_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (mapping == MAP_FAILED) return NULL;
+    char *mapping = mmap(nullptr, mapped_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapping == MAP_FAILED) return nullptr;
 #ifdef MADV_HUGEPAGE
     madvise(mapping, mapped_bytes, MADV_HUGEPAGE);
 #endif
@@ -30,8 +31,8 @@ static block *map_block(size_t bytes) {
 
 static block *allocate_block(size_t bytes) {
     if (bytes >= LARGE) return map_block(bytes);
-    void *memory = NULL;
-    return posix_memalign(&memory, CACHE_LINE, bytes) == 0 ? memset(memory, 0, bytes) : NULL;
+    void *memory = nullptr;
+    return posix_memalign(&memory, CACHE_LINE, bytes) == 0 ? memset(memory, 0, bytes) : nullptr;
 }
 
 static void *take_rest(const sto_arena *arena, size_t bytes) {
@@ -41,18 +42,18 @@ static void *take_rest(const sto_arena *arena, size_t bytes) {
         other->used = start + bytes;
         return (char *)other + start;
     }
-    return NULL;
+    return nullptr;
 }
 
 void *sto_arena_alloc(sto_arena *arena, int64_t count, size_t size) {
     size_t bytes = 0;
-    const bool sane = count >= 0 && !__builtin_mul_overflow((size_t)count, size, &bytes) && bytes < SIZE_MAX / 2;
-    void *rest = sane ? take_rest(arena, bytes) : NULL;
+    const bool sane = count >= 0 && !ckd_mul(&bytes, (size_t)count, size) && bytes < SIZE_MAX / 2;
+    void *rest = sane ? take_rest(arena, bytes) : nullptr;
     if (rest) return rest;
-    block *fresh = sane ? allocate_block(bytes + CACHE_LINE) : NULL;
+    block *fresh = sane ? allocate_block(bytes + CACHE_LINE) : nullptr;
     if (!fresh) {
         arena->failed = true;
-        return NULL;
+        return nullptr;
     }
     fresh->previous = arena->last;
     arena->last = fresh;
@@ -61,7 +62,7 @@ void *sto_arena_alloc(sto_arena *arena, int64_t count, size_t size) {
 
 void sto_arena_free(sto_arena *arena) {
     block *next = arena->last;
-    *arena = (sto_arena){0};
+    *arena = (sto_arena){};
     while (next) {
         block *current = next;
         next = current->previous;

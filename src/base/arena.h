@@ -9,7 +9,7 @@ typedef struct sto_arena {
     bool failed;
 } sto_arena;
 
-/* Returns zeroed memory aligned to a cache line, or NULL. A large array gets huge pages, and no cost until touched. */
+/* Returns zeroed memory aligned to a cache line, or null. A large array gets huge pages, and no cost until touched. */
 void *sto_arena_alloc(sto_arena *arena, int64_t count, size_t size);
 #define STO_NEW(arena, type, count) ((type *)sto_arena_alloc((arena), (count), sizeof(type)))
 

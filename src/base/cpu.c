@@ -7,7 +7,7 @@
 
 static const char *const isa_names[] = {"baseline", "avx2", "avx512"};
 
-static sto_isa best_isa(void) {
+static sto_isa best_isa() {
 #if defined(__x86_64__)
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") || !__builtin_cpu_supports("bmi2")) {
         return STO_ISA_BASELINE;
@@ -20,7 +20,7 @@ static sto_isa best_isa(void) {
 #endif
 }
 
-sto_isa sto_cpu_isa(void) {
+sto_isa sto_cpu_isa() {
     const sto_isa best = best_isa();
     const char *forced = getenv("STOCHOPT_ISA");
     for (sto_isa isa = STO_ISA_BASELINE; forced && isa < best; isa++) {
@@ -29,9 +29,9 @@ sto_isa sto_cpu_isa(void) {
     return best;
 }
 
-const char *sto_instruction_set(void) { return isa_names[sto_cpu_isa()]; }
+const char *sto_instruction_set() { return isa_names[sto_cpu_isa()]; }
 
-int sto_cpu_count(void) {
+int sto_cpu_count() {
 #ifdef CPU_COUNT
     cpu_set_t allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
@@ -40,4 +40,4 @@ int sto_cpu_count(void) {
     return online > 0 ? (int)online : 1;
 }
 
-double sto_physical_memory(void) { return (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE); }
+double sto_physical_memory() { return (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE); }

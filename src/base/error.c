@@ -23,10 +23,10 @@ void sto_error_set_row(sto_error *error, int64_t row) {
     const sto_error cause = *error;
     sto_error_set(error, cause.status, "row %lld: %s", (long long)row, cause.message);
     error->row = row;
-    error->cause = snprintf(NULL, 0, "row %lld: ", (long long)row);
+    error->cause = snprintf(nullptr, 0, "row %lld: ", (long long)row);
 }
 
-const char *sto_version(void) { return STO_VERSION; }
+const char *sto_version() { return STO_VERSION; }
 
 const char *sto_stop_name(sto_stop stop) {
     static const char *const names[] = {"converged",   "converged_estimate", "precision_floor",

@@ -4,7 +4,7 @@
 
 #include "stochopt.h"
 
-/* Fills `error`, which may be NULL. */
+/* Fills `error`, which may be null. */
 void sto_error_set(sto_error *error, sto_status status, const char *format, ...) __attribute__((format(printf, 3, 4)));
 void sto_error_set_row(sto_error *error, int64_t row);
 

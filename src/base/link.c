@@ -28,7 +28,7 @@ static bool add_up(sto_link *link, double *values, int64_t count) {
 /* Tells everyone the error of the first worker that has one. It allocates nothing, since memory may be the cause. */
 static void share_failure(sto_link *link, const sto_error *own) {
     enum { LENGTH = sizeof own->message };
-    double spelled[LENGTH + 1] = {0};
+    double spelled[LENGTH + 1] = {};
     long long rank = -1;
     while (spelled[LENGTH] == STO_OK) {
         const bool speaks = ++rank == link->team->rank && own;
@@ -47,7 +47,7 @@ static void share_failure(sto_link *link, const sto_error *own) {
 static bool call_roll(sto_link *link, double *values, int64_t count, const sto_error *failure) {
     if (link->broken) return false;
     const double topic = (double)(count % TOPICS);
-    double roll[ROLL_CALL] = {failure != NULL, link->watch && link->watch->wants_to_cancel, topic, topic * topic};
+    double roll[ROLL_CALL] = {failure != nullptr, link->watch && link->watch->wants_to_cancel, topic, topic * topic};
     const size_t carried = count > 0 && count <= ROLL_CALL - CARRIED ? (size_t)count * sizeof *values : 0;
     if (carried) memcpy(roll + CARRIED, values, carried);
     if (!add_up(link, roll, ROLL_CALL)) return false;
@@ -64,7 +64,7 @@ static bool call_roll(sto_link *link, double *values, int64_t count, const sto_e
 }
 
 sto_status sto_link_open(const sto_team *team, sto_link *storage, sto_link **link, sto_error *error) {
-    *link = NULL;
+    *link = nullptr;
     if (!team) return STO_OK;
     if (team->rank < 0 || team->rank >= team->size || !team->sum || !team->gather) {
         return STO_FAIL(error, STO_ERROR_SETTING, "a team needs both callbacks, and a rank from 0 to below its size");
@@ -80,7 +80,7 @@ sto_status sto_link_close(sto_link *link, sto_status status, sto_error *error) {
     if (!link) return status;
     const bool at_fault = status != STO_OK && !link->broken;
     const sto_error unexplained = {.status = status, .message = "it failed"};
-    call_roll(link, NULL, CLOSING, !at_fault ? NULL : error ? error : &unexplained);
+    call_roll(link, nullptr, CLOSING, !at_fault ? nullptr : error ? error : &unexplained);
     sto_arena_free(&link->arena);
     return at_fault ? status : sto_link_status(link, error);
 }
@@ -98,12 +98,12 @@ sto_status sto_link_status(const sto_link *link, sto_error *error) {
 }
 
 sto_status sto_link_check(sto_link *link, sto_error *error) {
-    sto_link_sum(link, NULL, 0);
+    sto_link_sum(link, nullptr, 0);
     return sto_link_status(link, error);
 }
 
 void sto_link_sum(sto_link *link, double *values, int64_t count) {
-    if (link && call_roll(link, values, count, NULL) && count > ROLL_CALL - CARRIED) add_up(link, values, count);
+    if (link && call_roll(link, values, count, nullptr) && count > ROLL_CALL - CARRIED) add_up(link, values, count);
 }
 
 double sto_link_total(sto_link *link, double value) {

@@ -1,4 +1,4 @@
-/* One call's link with the other workers of a team. A NULL link is a worker alone, for whom these do nothing.
+/* One call's link with the other workers of a team. A null link is a worker alone, for whom these do nothing.
  *
  * Every worker must make the same calls in the same order, so a branch that leads to one may depend only on what they
  * all share. Each begins with a roll call, at which a cancellation takes effect and a failure becomes known. After a
@@ -11,7 +11,7 @@
 
 typedef struct sto_link {
     const sto_team *team;
-    sto_watch *watch; /* or NULL */
+    sto_watch *watch; /* or null */
     int64_t leader;   /* whose values sto_link_adopt takes */
     bool broken;
     sto_error failure;

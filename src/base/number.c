@@ -62,10 +62,10 @@ static bool has_few_digits(const char *p, const char *end) {
 
 static const char *ask_libc(const char *begin, const char *end, double *value) {
     char copy[LONGEST_NUMBER + 1];
-    if (end - begin > LONGEST_NUMBER) return NULL;
+    if (end - begin > LONGEST_NUMBER) return nullptr;
     for (int64_t i = 0; i < end - begin; i++) copy[i] = begin[i] == ',' ? '.' : begin[i];
     copy[end - begin] = '\0';
-    *value = sto_strtod(copy, NULL);
+    *value = sto_strtod(copy, nullptr);
     return end;
 }
 

@@ -2,7 +2,6 @@
 #ifndef STO_BASE_NUMBER_H
 #define STO_BASE_NUMBER_H
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -41,13 +40,13 @@ static inline const char *sto_scan_digits(const char *p, const char *end, uint64
 const char *sto_scan_long_number(const char *begin, const char *p, const char *end, uint64_t digits, int64_t decimals,
                                  double *value);
 
-/* Reads a number such as -1.5e3 with `point` as its decimal mark. Returns its end, or NULL if there is none: "nan",
+/* Reads a number such as -1.5e3 with `point` as its decimal mark. Returns its end, or null if there is none: "nan",
  * "inf" and hexadecimal are not numbers. One that is too large gives infinity. */
 static inline const char *sto_scan_number(const char *p, const char *end, char point, double *value) {
     static const double tens[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
     static const double signs[] = {1, -1};
     *value = 0;
-    if (p == end) return NULL;
+    if (p == end) return nullptr;
     const bool negative = *p == '-';
     const char *begin = p + (negative | (*p == '+'));
     uint64_t digits = 0;
@@ -64,7 +63,7 @@ static inline const char *sto_scan_number(const char *p, const char *end, char p
         p = sto_scan_digits(fraction, end, &digits);
         decimals = p - fraction;
     }
-    if (whole + decimals == 0) return NULL;
+    if (whole + decimals == 0) return nullptr;
     if (whole + decimals > 15 || (p < end && (*p | 0x20) == 'e')) {
         p = sto_scan_long_number(begin, p, end, digits, decimals, value);
     } else {

@@ -15,7 +15,7 @@
 enum { YIELDS_BEFORE_SLEEP = 2000 };
 
 /* A yield to another library's spinning thread gives the core away for milliseconds. */
-static const double SECONDS_BEFORE_YIELD = 5e-5;
+static constexpr double SECONDS_BEFORE_YIELD = 5e-5;
 
 /* Member 0 is the caller's thread. Each has first call on every size-th part, whose data its cache may still hold. */
 typedef struct member {
@@ -35,7 +35,7 @@ struct sto_pool {
     void *context;
     int parts, size, started;
     sto_watch *watch;
-    sto_parallel_fn lender; /* of threads, which stand in for the workers; or NULL */
+    sto_parallel_fn lender; /* of threads, which stand in for the workers; or null */
     void *lender_user;
     pid_t process; /* where the workers live */
     member members[];
@@ -61,7 +61,7 @@ static void await_watching(sto_pool *pool, atomic_llong *counter, long long targ
         if (sto_now() - started < 0.005) {
             sched_yield();
         } else {
-            nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
+            nanosleep(&(struct timespec){.tv_nsec = 200000}, nullptr);
         }
     }
 }
@@ -90,7 +90,7 @@ static void *work(void *argument) {
     for (long long seen = 0;;) {
         await(pool, &pool->jobs_posted, seen + 1);
         seen = atomic_load(&pool->jobs_posted);
-        if (atomic_load(&pool->leaving)) return NULL;
+        if (atomic_load(&pool->leaving)) return nullptr;
         atomic_fetch_sub(&pool->idle, 1);
         if (atomic_load(&pool->open)) run_parts(pool, (int)(self - pool->members));
         advance(pool, &pool->idle);
@@ -102,7 +102,7 @@ static void start_workers(sto_pool *pool) {
     while (pool->started < pool->size - 1) {
         member *next = &pool->members[pool->started + 1];
         next->pool = pool;
-        if (pthread_create(&next->thread, NULL, work, next) != 0) return;
+        if (pthread_create(&next->thread, nullptr, work, next) != 0) return;
         pool->started++;
     }
 }
@@ -113,8 +113,8 @@ sto_status sto_pool_new(int64_t threads, sto_pool **pool, sto_error *error) {
     if (!*pool) return STO_OUT_OF_MEMORY(error);
     (*pool)->size = size;
     atomic_init(&(*pool)->idle, size);
-    pthread_mutex_init(&(*pool)->lock, NULL);
-    pthread_cond_init(&(*pool)->changed, NULL);
+    pthread_mutex_init(&(*pool)->lock, nullptr);
+    pthread_cond_init(&(*pool)->changed, nullptr);
     return STO_OK;
 }
 
@@ -123,7 +123,7 @@ void sto_pool_free(sto_pool *pool) {
     if (!pool->started || pool->process == getpid()) {
         atomic_store(&pool->leaving, true);
         advance(pool, &pool->jobs_posted);
-        for (int i = 1; i <= pool->started; i++) pthread_join(pool->members[i].thread, NULL);
+        for (int i = 1; i <= pool->started; i++) pthread_join(pool->members[i].thread, nullptr);
         pthread_cond_destroy(&pool->changed);
         pthread_mutex_destroy(&pool->lock);
     }
@@ -187,7 +187,7 @@ static void sum_part(void *context, int part, int parts) {
 }
 
 double sto_pool_sum(sto_pool *pool, int parts, sto_summand summand, void *context) {
-    summing job = {summand, context, {0}};
+    summing job = {summand, context, {}};
     parts = (int)sto_imin(parts, STO_MOST_SUMMED_PARTS);
     sto_pool_run(pool, parts, sum_part, &job);
     double sum = 0;

@@ -16,7 +16,7 @@ void sto_pool_set_watch(sto_pool *pool, sto_watch *watch);
 /* Uses the lender's threads in place of its own. Part 0 may then run on any of them. */
 void sto_pool_borrow_threads(sto_pool *pool, sto_parallel_fn lender, void *user);
 
-/* A NULL pool is the caller's thread alone. */
+/* A null pool is the caller's thread alone. */
 int sto_pool_size(const sto_pool *pool);
 
 /* How many parts to split a job into, so that each has at least `grain` of its `work`. */

@@ -23,14 +23,14 @@ enum {
 };
 
 /* clang-format off */
-#define EMPTY {NULL, 0}
+#define EMPTY {nullptr, 0}
 #define ANY .range = {-INFINITY, INFINITY, false, false}
 #define AT_LEAST(low) .range = {(low), INFINITY, false, true}
 #define ABOVE(low) .range = {(low), INFINITY, true, true}
 #define BETWEEN(low, high) .range = {(low), (high), false, false}
 #define INSIDE(low, high) .range = {(low), (high), true, true}
 #define FROM_UP_TO(low, high) .range = {(low), (high), false, true}
-#define ONE_OF(...) .choices = (const char *const[]){__VA_ARGS__, NULL}
+#define ONE_OF(...) .choices = (const char *const[]){__VA_ARGS__, nullptr}
 /* clang-format on */
 
 static const row table[] = {
@@ -52,7 +52,9 @@ static const sto_settings defaults = {
 
 const sto_settings *sto_settings_or_defaults(const sto_settings *settings) { return settings ? settings : &defaults; }
 
-const sto_setting_info *sto_setting_at(int64_t index) { return index >= 0 && index < ROWS ? &table[index].info : NULL; }
+const sto_setting_info *sto_setting_at(int64_t index) {
+    return index >= 0 && index < ROWS ? &table[index].info : nullptr;
+}
 
 static void *field(const sto_settings *settings, size_t offset) { return (char *)settings + offset; }
 
@@ -65,7 +67,7 @@ static sto_status find(const char *name, const row **found, sto_error *error) {
 
 const char *sto_choice_name(const char *setting, int choice) {
     const row *found;
-    return find(setting, &found, NULL) == STO_OK ? found->info.choices[choice] : NULL;
+    return find(setting, &found, nullptr) == STO_OK ? found->info.choices[choice] : nullptr;
 }
 
 static sto_status check_range(const sto_setting_info *info, double value, sto_error *error) {
@@ -105,7 +107,7 @@ static sto_status store_array(sto_array *target, const sto_setting_info *info, c
         if (check_range(info, values[i], &cause) == STO_OK) continue;
         return STO_FAIL(error, STO_ERROR_SETTING, "%s (at index %lld)", cause.message, (long long)i);
     }
-    double *copy = NULL;
+    double *copy = nullptr;
     if (count > 0) {
         copy = malloc((size_t)count * sizeof *copy);
         if (!copy) return STO_OUT_OF_MEMORY(error);
@@ -223,12 +225,12 @@ static sto_status unshare_field(sto_settings *settings, const row *setting, sto_
     void *target = field(settings, setting->field);
     if (setting->info.kind == STO_SETTING_ARRAY) {
         const sto_array shared = *(sto_array *)target;
-        *(sto_array *)target = (sto_array){0};
+        *(sto_array *)target = (sto_array){};
         return store_array(target, &setting->info, shared.values, shared.count, error);
     }
     if (setting->info.kind != STO_SETTING_TEXT) return STO_OK;
     const char *shared = *(char **)target;
-    *(char **)target = NULL;
+    *(char **)target = nullptr;
     return shared ? store_text(target, shared, error) : STO_OK;
 }
 
@@ -240,12 +242,12 @@ sto_status sto_settings_copy(const sto_settings *settings, sto_settings **copy, 
     for (int i = 0; i < ROWS; i++) whole &= unshare_field(*copy, &table[i], error) == STO_OK;
     if (whole) return STO_OK;
     sto_settings_free(*copy);
-    *copy = NULL;
+    *copy = nullptr;
     return STO_ERROR_MEMORY;
 }
 
 sto_status sto_settings_new(sto_settings **settings, sto_error *error) {
-    return sto_settings_copy(NULL, settings, error);
+    return sto_settings_copy(nullptr, settings, error);
 }
 
 void sto_settings_free(sto_settings *settings) {

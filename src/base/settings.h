@@ -62,7 +62,7 @@ struct sto_settings { /* NOLINT(clang-analyzer-optin.performance.Padding): in th
     const sto_team *team;
 };
 
-/* Returns `settings`, or the defaults for NULL. */
+/* Returns `settings`, or the defaults for null. */
 const sto_settings *sto_settings_or_defaults(const sto_settings *settings);
 
 /* The name of one choice of a setting, as in sto_choice_name("solver", STO_SOLVER_SAG). */

@@ -5,9 +5,9 @@
 
 #include "base/settings.h"
 
-static const double SECONDS_BETWEEN_CALLS = 0.05;
+static constexpr double SECONDS_BETWEEN_CALLS = 0.05;
 
-double sto_now(void) {
+double sto_now() {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
@@ -40,7 +40,7 @@ void sto_watch_report(sto_watch *watch, sto_progress progress) {
     call(watch, progress);
     watch->latest = progress;
     watch->latest.epoch_ended = false;
-    watch->latest.model = NULL;
+    watch->latest.model = nullptr;
 }
 
 bool sto_watch_cancelled(sto_watch *watch) {

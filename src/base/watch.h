@@ -18,7 +18,7 @@ typedef struct sto_watch {
 } sto_watch;
 
 /* Seconds on a clock that never goes back. */
-double sto_now(void);
+double sto_now();
 
 void sto_watch_start(sto_watch *watch, const sto_settings *settings);
 double sto_watch_seconds(const sto_watch *watch);

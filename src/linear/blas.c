@@ -3,11 +3,11 @@
 #ifdef STO_LINKED_OPENBLAS
 #include <pthread.h>
 
-extern __typeof__(*((sto_blas *)0)->ssyrk) ssyrk_;
-extern __typeof__(*((sto_blas *)0)->dsyrk) dsyrk_;
-extern __typeof__(*((sto_blas *)0)->dpotrf) dpotrf_;
-extern __typeof__(*((sto_blas *)0)->dtrsv) dtrsv_;
-int openblas_get_num_threads(void);
+extern typeof(*((sto_blas *)0)->ssyrk) ssyrk_;
+extern typeof(*((sto_blas *)0)->dsyrk) dsyrk_;
+extern typeof(*((sto_blas *)0)->dpotrf) dpotrf_;
+extern typeof(*((sto_blas *)0)->dtrsv) dtrsv_;
+int openblas_get_num_threads();
 void openblas_set_num_threads(int threads);
 
 /* OpenBLAS has one thread count for the whole process, so the fits that hold it must be counted in one place. This is
@@ -23,7 +23,7 @@ static void hold_one_thread(bool hold) {
 
 static const sto_blas *const linked = &(const sto_blas){ssyrk_, dsyrk_, dpotrf_, dtrsv_, hold_one_thread};
 #else
-static const sto_blas *const linked = NULL;
+static const sto_blas *const linked = nullptr;
 #endif
 
 const sto_blas *sto_blas_of(const sto_settings *settings) { return settings->blas ? settings->blas : linked; }

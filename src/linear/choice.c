@@ -94,7 +94,7 @@ void sto_first_weights(const sto_problem *problem, const double *start, double *
 }
 
 static double mean_offset(const sto_problem *problem, bool exponentiated) {
-    if (!sto_link_any(problem->link, problem->offsets != NULL)) return exponentiated;
+    if (!sto_link_any(problem->link, problem->offsets != nullptr)) return exponentiated;
     double mean = 0;
     for (int64_t i = 0; i < problem->rows.count; i++) {
         const double offset = problem->offsets ? problem->offsets[i] : 0;

@@ -50,7 +50,7 @@ static void scan_part(void *context, int index, int count) {
 
 static sto_column column_of(sto_moments m, bool dense) {
     const double mass = m.mass > 1 - 1e-9 ? 1 : m.mass;
-    if (mass == 0) return (sto_column){0};
+    if (mass == 0) return (sto_column){};
     const double absent = dense ? 0 : 1 - mass; /* zeros, which the sums have not seen */
     const double sum = m.sum - absent * m.shift, squares = m.squares + absent * m.shift * m.shift;
     return (sto_column){.mean = m.shift + sum, .variance = sto_max(squares - sum * sum, 1e-15 * squares), .mass = mass};
@@ -73,14 +73,14 @@ static void merge_part(void *context, int index, int count) {
 
 static sto_status scan(const sto_problem *problem, sto_column *columns, sto_scan *found, sto_error *error) {
     const sto_rows *rows = &problem->rows;
-    *found = (sto_scan){0};
+    *found = (sto_scan){};
     if (rows->count == 0) return STO_OK;
     const int64_t per_row = sto_is_dense(rows->format) ? problem->features : rows->x.entries / rows->x.rows + 1;
     survey job = {
         .problem = problem, .columns = columns, .entries = per_row * rows->count, .share = problem->own_share};
     job.count = sto_pool_parts(problem->pool, (double)job.entries, (double)(WORK_PER_THREAD + 4 * problem->features));
 
-    sto_arena scratch = {0};
+    sto_arena scratch = {};
     job.parts = STO_NEW(&scratch, part, job.count);
     for (int p = 0; p < job.count && !scratch.failed; p++) {
         job.parts[p].moments = STO_NEW(&scratch, sto_moments, problem->features);

@@ -4,7 +4,7 @@
 #include "linear/choice.h"
 
 /* Two passes over this many entries leave time to honour a cancellation within half a second. */
-static const double BRIEF_PASS = 3e7;
+static constexpr double BRIEF_PASS = 3e7;
 enum { CONSULTING_EPOCHS = 200 };
 
 struct sto_driver {
@@ -37,7 +37,7 @@ void sto_driver_free(sto_driver *driver) {
 }
 
 sto_status sto_driver_new(const sto_problem *problem, const double *start, sto_driver **driver, sto_error *error) {
-    sto_arena arena = {0};
+    sto_arena arena = {};
     sto_driver *self = *driver = STO_NEW(&arena, sto_driver, 1);
     if (!self) return STO_OUT_OF_MEMORY(error);
     *self = (sto_driver){.problem = *problem, .arena = arena, .warm = start, .choice = problem->settings->solver};
@@ -68,11 +68,11 @@ static sto_status run(sto_driver *self, sto_solve solve, double tol, int64_t lim
 static sto_status consult_auto(sto_driver *self, sto_error *error) {
     self->consulted = true;
     sto_driver *other;
-    sto_outcome found = {0};
+    sto_outcome found = {};
     sto_status status = sto_driver_new(&self->problem, self->judge.best, &other, error);
     if (status == STO_OK) {
         other->choice = STO_SOLVER_AUTO;
-        status = run(other, (sto_solve){0}, self->judge.tol / 8, CONSULTING_EPOCHS, &found, error);
+        status = run(other, (sto_solve){}, self->judge.tol / 8, CONSULTING_EPOCHS, &found, error);
     }
     if (status == STO_OK) {
         self->judge.verdict.lower_bound = fmax(self->judge.verdict.lower_bound, found.objective - found.excess);
@@ -163,13 +163,13 @@ static sto_status run_epoch(sto_driver *self, sto_solve solve, sto_error *error)
 
 /* After a cancellation, measures the last iterate if that is quick, or takes it on trust if there is no other. */
 static sto_status wind_up(sto_driver *self, sto_error *error) {
-    sto_watch *watch = self->problem.watch, deaf = {0};
+    sto_watch *watch = self->problem.watch, deaf = {};
     sto_offer last = {.weights = self->offer.weights, .excess = NAN};
     sto_status status = STO_OK;
     if ((double)self->problem.all_entries * (double)self->problem.outputs <= BRIEF_PASS) {
         self->problem.watch = &deaf;
         self->problem.raw_above = INFINITY;
-        status = sto_judge_certify(&self->judge, NULL, &last, error);
+        status = sto_judge_certify(&self->judge, nullptr, &last, error);
         self->problem.watch = watch;
     } else if (isinf(self->judge.verdict.objective)) {
         memmove(self->judge.best, last.weights, (size_t)sto_weight_count(&self->problem) * sizeof(double));
@@ -228,7 +228,7 @@ static sto_status run_epochs(sto_driver *self, sto_solve solve, int64_t limit, s
     const bool ran = self->epoch < limit; /* a resumed solve may have no epochs left */
     while (self->epoch < limit && stop_reason(self) == STO_STOP_EPOCH_LIMIT) STO_TRY(run_epoch(self, solve, error));
     if (stop_reason(self) == STO_STOP_EPOCH_LIMIT && !self->certified && !self->consulted) {
-        STO_TRY(sto_judge_certify(&self->judge, ran ? self->solver : NULL, &self->offer, error));
+        STO_TRY(sto_judge_certify(&self->judge, ran ? self->solver : nullptr, &self->offer, error));
     }
     return stop_reason(self) == STO_STOP_CANCELLED ? wind_up(self, error) : STO_OK;
 }

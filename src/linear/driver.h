@@ -21,13 +21,13 @@ typedef struct sto_driver sto_driver;
 
 typedef struct sto_solve {
     sto_penalty penalty;
-    /* Told where the solve stands after each epoch. May be NULL. */
+    /* Told where the solve stands after each epoch. May be null. */
     void (*observe)(void *context, sto_driver *driver, const sto_outcome *so_far);
     void *context;
-    sto_keeper *resume; /* what sto_driver_keep saved, or NULL */
+    sto_keeper *resume; /* what sto_driver_keep saved, or null */
 } sto_solve;
 
-/* `start` may be NULL. The driver copies it and the problem. */
+/* `start` may be null. The driver copies it and the problem. */
 sto_status sto_driver_new(const sto_problem *problem, const double *start, sto_driver **driver, sto_error *error);
 void sto_driver_free(sto_driver *driver);
 

@@ -15,7 +15,7 @@ typedef struct record {
 typedef struct task {
     struct fitting *job;
     int64_t part, penalty;
-    sto_outcome *outcomes; /* one per penalty; `engine` is NULL where a solve was not begun */
+    sto_outcome *outcomes; /* one per penalty; `engine` is null where a solve was not begun */
     double *seconds;       /* likewise */
     sto_error error;
 } task;
@@ -29,13 +29,13 @@ typedef struct fitting {
     record *records;
     task *tasks;
     int64_t first_part; /* of those now running */
-    double *starts;     /* each part's first weights, or NULL */
+    double *starts;     /* each part's first weights, or null */
     sto_stamp stamp;
     sto_keeper resume;
 } fitting;
 
 static double *start_of(const fitting *job, int64_t part) {
-    return job->starts ? job->starts + part * sto_weight_count(&job->training.problem) : NULL;
+    return job->starts ? job->starts + part * sto_weight_count(&job->training.problem) : nullptr;
 }
 
 static bool allocate_starts(fitting *job) {
@@ -74,7 +74,7 @@ static void resume_finished(fitting *job) {
     keep_finished(job, &job->resume);
     if (info->stop != STO_STOP_EPOCH_LIMIT || info->epochs == job->training.problem.settings->epochs) return;
     *info = blank;
-    *job->records = (record){0};
+    *job->records = (record){};
     job->first_part = 0;
     job->resume.loading = false;
 }
@@ -119,8 +119,8 @@ static sto_status follow_path(task *own, sto_driver *driver) {
                observed = leads && (watch->callback || job->training.problem.settings->keep_state);
     for (own->penalty = 0; own->penalty < job->count; own->penalty++) {
         if (own->penalty + own->part > 0 && sto_watch_cancelled(watch)) break;
-        const sto_solve solve = {job->penalties[own->penalty], observed ? report_epoch : NULL, own,
-                                 leads && job->resume.loading ? &job->resume : NULL};
+        const sto_solve solve = {job->penalties[own->penalty], observed ? report_epoch : nullptr, own,
+                                 leads && job->resume.loading ? &job->resume : nullptr};
         const sto_status status = sto_driver_solve(driver, solve, &own->outcomes[own->penalty], &own->error);
         if (!own->outcomes[own->penalty].engine) return status;
         pthread_mutex_lock(&job->writing);
@@ -145,9 +145,9 @@ static void solve_part(void *context, int index, int count) {
     task *own = &job->tasks[index];
     own->part = job->first_part + index;
     memset(own->outcomes, 0, (size_t)job->count * sizeof *own->outcomes);
-    sto_arena arena = {0};
-    sto_driver *driver = NULL;
-    if (open_driver(own, count == 1 ? job->training.problem.pool : NULL, &arena, &driver) == STO_OK)
+    sto_arena arena = {};
+    sto_driver *driver = nullptr;
+    if (open_driver(own, count == 1 ? job->training.problem.pool : nullptr, &arena, &driver) == STO_OK)
         follow_path(own, driver);
     sto_driver_free(driver);
     sto_arena_free(&arena);
@@ -201,7 +201,7 @@ static void finish_model(fitting *job, int64_t p) {
     if (info->stop != STO_STOP_CANCELLED && info->stop != STO_STOP_EPOCH_LIMIT) sto_model_drop_state(model);
     if (job->training.parts == 0 || job->records[p].parts_done > 0) return;
     sto_model_free(model);
-    job->models[p] = NULL;
+    job->models[p] = nullptr;
 }
 
 /* Until a part begins, the model so far holds its start. */
@@ -276,20 +276,20 @@ static sto_status fit(const sto_data *data, const sto_settings *settings, const 
     const bool has_models = status == STO_OK || (status == STO_ERROR_DIVERGED && !penalties);
     for (int64_t p = 0; !has_models && p < count; p++) {
         sto_model_free(models[p]);
-        models[p] = NULL;
+        models[p] = nullptr;
     }
     return status;
 }
 
 sto_status sto_fit(const sto_data *data, const sto_settings *settings, sto_model **model, sto_error *error) {
-    *model = NULL;
-    return fit(data, settings, NULL, 1, model, error);
+    *model = nullptr;
+    return fit(data, settings, nullptr, 1, model, error);
 }
 
 sto_status sto_fit_path(const sto_data *data, const sto_settings *settings, const sto_penalty *penalties, int64_t count,
                         sto_model **models, sto_error *error) {
     if (count < 1 || !penalties) return STO_FAIL(error, STO_ERROR_SETTING, "a path needs at least one penalty");
-    for (int64_t p = 0; p < count; p++) models[p] = NULL;
+    for (int64_t p = 0; p < count; p++) models[p] = nullptr;
     if (settings && (settings->keep_state || settings->resume))
         return STO_FAIL(error, STO_ERROR_SETTING, "a path cannot keep its state or resume");
     for (int64_t p = 0; p < count; p++) {

@@ -86,7 +86,7 @@ sto_status sto_penalty_grid(const sto_data *data, const sto_settings *settings, 
     sto_interval range = {INFINITY, 0};
     sto_status status = sto_training_open(&training, data, sto_settings_or_defaults(settings), error);
     for (int64_t part = 0; status == STO_OK && part < training.parts; part++) {
-        sto_arena arena = {0};
+        sto_arena arena = {};
         status = widen_by_part(&training, part, l1_ratio, &arena, &range, error);
         sto_arena_free(&arena);
     }

@@ -53,7 +53,7 @@ static void run_scoring(sto_judge *self, sto_offer *offer, sto_pass pass) {
 }
 
 void sto_judge_score(sto_judge *judge, sto_offer *offer) {
-    if (!offer->scores) run_scoring(judge, offer, (sto_pass){0});
+    if (!offer->scores) run_scoring(judge, offer, (sto_pass){});
     keep_if_better(judge, offer);
 }
 
@@ -92,7 +92,7 @@ static void fetch_slopes(sto_judge *self, sto_solver *solver, sto_offer *offer) 
 
 static bool raw_columns_dominate(const sto_judge *self, const sto_offer *offer, double gap) {
     const sto_dual_point rest = {.slopes = self->slopes, .gradient = self->gradient, .skip_raw = true};
-    return gap >= 2 * sto_duality_gap(self->problem, offer, rest, NULL);
+    return gap >= 2 * sto_duality_gap(self->problem, offer, rest, nullptr);
 }
 
 static sto_status try_repair(sto_judge *self, sto_offer *offer, sto_repair plan, double *gap, sto_error *error) {
@@ -118,7 +118,7 @@ static sto_status try_solver_dual(sto_judge *self, sto_solver *solver, sto_offer
     *gap = try_own_slopes(self, offer, false);
     for (int repair = 0; repairable && repair < MOST_REPAIRS; repair++) {
         if (sto_judge_satisfied(self) || isnan(*gap) || !raw_columns_dominate(self, offer, *gap)) break;
-        STO_TRY(try_repair(self, offer, (sto_repair){0}, gap, error));
+        STO_TRY(try_repair(self, offer, (sto_repair){}, gap, error));
     }
     if (solver && solver->adopt && !isnan(*gap) && solver->adopt(solver, self->slopes, self->gradient)) *gap = NAN;
     return STO_OK;

@@ -29,7 +29,7 @@ void sto_judge_begin(sto_judge *judge, double tol);
 /* Computes the offer's scores and objective, unless it has them, and keeps it if it is the best. */
 void sto_judge_score(sto_judge *judge, sto_offer *offer);
 
-/* Scores the offer and finds its gap, in one pass where the solver has a dual point. `solver` may be NULL. */
+/* Scores the offer and finds its gap, in one pass where the solver has a dual point. `solver` may be null. */
 sto_status sto_judge_certify(sto_judge *judge, sto_solver *solver, sto_offer *offer, sto_error *error);
 
 /* A bound on the best objective less the optimum, or failing that an estimate. */

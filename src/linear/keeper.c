@@ -6,7 +6,7 @@
 static bool make_room(sto_keeper *keeper, size_t size) {
     if (size <= keeper->room - keeper->size) return true;
     const size_t room = keeper->size + size + keeper->size / 2;
-    char *bytes = keeper->loading ? NULL : realloc(keeper->bytes, room);
+    char *bytes = keeper->loading ? nullptr : realloc(keeper->bytes, room);
     if (!bytes) return false;
     keeper->bytes = bytes;
     keeper->room = room;

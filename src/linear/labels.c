@@ -8,7 +8,7 @@
 #include "linear/model.h"
 
 /* Past this, a sum of squares could overflow. */
-static const double LARGEST_LABEL = 1e100;
+static constexpr double LARGEST_LABEL = 1e100;
 
 static sto_status check_label(double y, int64_t row, sto_loss_id loss, sto_error *error) {
     if (!isfinite(y)) return STO_FAIL_AT(error, row, "the label is %s", isnan(y) ? "NaN" : "infinity");

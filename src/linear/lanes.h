@@ -25,7 +25,7 @@ STO_INLINE lanes load(const double *source) {
 STO_INLINE void store(double *target, lanes v) { memcpy(target, &v, sizeof v); }
 
 STO_INLINE lanes load_values(sto_format format, sto_row row, int64_t entry) {
-    lanes v = {0};
+    lanes v = {};
     for (int lane = 0; lane < LANES; lane++) v[lane] = sto_row_value(format, row, entry + lane);
     return v;
 }

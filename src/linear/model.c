@@ -25,7 +25,7 @@ static sto_status check_classes(const sto_model_info *info, sto_error *error) {
     return STO_OK;
 }
 
-/* NULL values give zeros. */
+/* null values give zeros. */
 static double *copy_values(sto_arena *arena, const double *values, int64_t count) {
     double *copy = STO_NEW(arena, double, count);
     return copy && values ? memcpy(copy, values, (size_t)count * sizeof *copy) : copy;
@@ -33,14 +33,14 @@ static double *copy_values(sto_arena *arena, const double *values, int64_t count
 
 static sto_status fill(sto_model *model, const sto_model_info *info, const sto_settings *settings, sto_error *error) {
     STO_TRY(sto_settings_copy(settings, &model->settings, error));
-    sto_settings_set_progress(model->settings, NULL, NULL);
+    sto_settings_set_progress(model->settings, nullptr, nullptr);
     model->settings->keep_state = model->settings->given.keep_state = false;
     model->settings->resume = model->settings->given.resume = false;
-    model->settings->own_schedule = NULL;
-    model->settings->own_projection = NULL;
-    sto_settings_set_start(model->settings, NULL);
-    sto_settings_set_blas(model->settings, NULL);
-    sto_settings_set_team(model->settings, NULL);
+    model->settings->own_schedule = nullptr;
+    model->settings->own_projection = nullptr;
+    sto_settings_set_start(model->settings, nullptr);
+    sto_settings_set_blas(model->settings, nullptr);
+    sto_settings_set_team(model->settings, nullptr);
 
     model->info = *info;
     model->info.loss = sto_choice_name("loss", settings->loss);
@@ -54,7 +54,7 @@ static sto_status fill(sto_model *model, const sto_model_info *info, const sto_s
 
 sto_status sto_model_new(const sto_model_info *info, const sto_settings *settings, sto_model **model,
                          sto_error *error) {
-    *model = NULL;
+    *model = nullptr;
     settings = sto_settings_or_defaults(settings);
     STO_TRY(check_shape(info, settings, error));
     STO_TRY(check_classes(info, error));
@@ -71,7 +71,7 @@ sto_status sto_model_new(const sto_model_info *info, const sto_settings *setting
 
 void sto_model_drop_state(sto_model *model) {
     free(model->state.bytes);
-    model->state = (sto_keeper){0};
+    model->state = (sto_keeper){};
 }
 
 void sto_model_set_engine(sto_model *model, const char *engine) {

@@ -136,14 +136,14 @@ static sto_status narrow(sto_problem *problem, int least_holders, copy *self, st
                           .index_type = STO_INT32};
     *narrowing = (sto_narrowing){self->origins, self->origin_count, entries};
     problem->features = problem->penalties.features = self->columns;
-    return sto_rows_init(&problem->rows, &x, NULL, 0, error);
+    return sto_rows_init(&problem->rows, &x, nullptr, 0, error);
 }
 
 sto_status sto_narrow(sto_problem *problem, sto_narrowing_way way, sto_arena *arena, sto_narrowing *narrowing,
                       sto_error *error) {
     *narrowing = (sto_narrowing){.count = problem->features};
     if (way == STO_KEEP_COLUMNS || !may_pay(problem)) return STO_OK;
-    sto_arena scratch = {0};
+    sto_arena scratch = {};
     copy self = {.places = STO_NEW(&scratch, uint8_t, problem->features),
                  .block_columns = STO_NEW(&scratch, int32_t, problem->features / BLOCK + 1),
                  .sound = true};

@@ -25,7 +25,7 @@ sto_passes *sto_passes_new(const sto_problem *problem, sto_arena *arena) {
     const int count = sto_pool_parts(problem->pool, work, (double)(WORK_PER_THREAD + 2 * sto_weight_count(problem)));
     sto_passes *passes = STO_NEW(arena, sto_passes, 1);
     part *parts = STO_NEW(arena, part, count);
-    if (arena->failed) return NULL;
+    if (arena->failed) return nullptr;
 
     *passes = (sto_passes){.problem = problem, .part_count = count, .parts = parts};
     passes->block_rows = sto_imin(MOST_BLOCK_ROWS, (BLOCK_ENTRIES / sto_entries_per_row(problem) / 4 + 1) * 4);
@@ -38,7 +38,7 @@ sto_passes *sto_passes_new(const sto_problem *problem, sto_arena *arena) {
         parts[p].scores = STO_NEW(arena, double, passes->block_rows *outputs);
         parts[p].slopes = STO_NEW(arena, double, passes->block_rows *outputs);
     }
-    return arena->failed ? NULL : passes;
+    return arena->failed ? nullptr : passes;
 }
 
 /* Where the weight of feature j and output k lies in the pass's own arrays. */
@@ -49,7 +49,7 @@ static int64_t place(const sto_passes *passes, int64_t j, int64_t k) {
 static void score_block(const sto_passes *passes, sto_span block, double *z) {
     const sto_problem *problem = passes->problem;
     const int64_t outputs = problem->outputs, count = block.end - block.begin;
-    const double *offsets = passes->pass.product_only ? NULL : problem->offsets;
+    const double *offsets = passes->pass.product_only ? nullptr : problem->offsets;
     for (int64_t k = 0; k < outputs; k++) {
         const double intercept = passes->pass.weights[problem->features * outputs + k];
         for (int64_t i = 0; i < count; i++) z[i * outputs + k] = intercept + (offsets ? offsets[block.begin + i] : 0);
@@ -68,7 +68,7 @@ static sto_loss_sums block_losses(const sto_passes *passes, sto_span block, cons
                                  .y = problem->y + block.begin,
                                  .share = problem->share + block.begin,
                                  .z = z,
-                                 .anchors = passes->pass.anchors ? passes->pass.anchors + block.begin : NULL,
+                                 .anchors = passes->pass.anchors ? passes->pass.anchors + block.begin : nullptr,
                                  .smoothing = passes->pass.smoothing,
                                  .slopes = slopes};
     return problem->loss_kernels->evaluate(&problem->loss, &rows);
@@ -116,7 +116,7 @@ static void run_part(void *context, int index, int count) {
     if (passes->pass.gradient) {
         memset(self->gradient, 0, (size_t)((problem->features + 8) * problem->outputs) * sizeof(double));
     }
-    sto_loss_sums sums = {0};
+    sto_loss_sums sums = {};
     const sto_span span = sto_share(problem->rows.count, index, count);
     for (int64_t begin = span.begin; begin < span.end; begin += passes->block_rows) {
         if (sto_watch_cancelled(problem->watch)) break;
@@ -160,7 +160,7 @@ sto_loss_sums sto_passes_run(sto_passes *passes, sto_pass pass) {
         const int count = sto_pool_parts(problem->pool, (double)sto_weight_count(problem), WORK_PER_THREAD);
         sto_pool_run(problem->pool, count, gather_gradient, passes);
     }
-    sto_loss_sums total = {0};
+    sto_loss_sums total = {};
     for (int p = 0; p < passes->part_count; p++) {
         total.exact += passes->parts[p].sums.exact;
         total.smoothed += passes->parts[p].sums.smoothed;

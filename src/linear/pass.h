@@ -21,7 +21,7 @@ typedef struct sto_pass {
 /* The scratch that passes over one problem need. */
 typedef struct sto_passes sto_passes;
 
-/* Returns NULL, and marks the arena as failed, if memory is short. */
+/* Returns null, and marks the arena as failed, if memory is short. */
 sto_passes *sto_passes_new(const sto_problem *problem, sto_arena *arena);
 
 /* Returns the mean loss. A cancelled pass returns NaN, and leaves its output unfinished. */

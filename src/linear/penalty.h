@@ -21,7 +21,7 @@ typedef struct sto_term {
 
 /* The intercept is feature number `features`. It has no penalty, and without an intercept its bounds hold it at 0. */
 static inline sto_term sto_term_of(const sto_penalties *penalties, int64_t j) {
-    if (j == penalties->features) return penalties->intercept ? (sto_term){0, 0, -INFINITY, INFINITY} : (sto_term){0};
+    if (j == penalties->features) return penalties->intercept ? (sto_term){0, 0, -INFINITY, INFINITY} : (sto_term){};
     const double factor = sto_array_at(penalties->factors, j, 1), scale = sto_array_at(penalties->scales, j, 1);
     return (sto_term){factor * scale * scale * penalties->l2, factor * scale * penalties->l1,
                       sto_array_at(penalties->lower, j, -INFINITY), sto_array_at(penalties->upper, j, INFINITY)};

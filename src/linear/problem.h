@@ -29,7 +29,7 @@ typedef struct sto_problem {
     double total_weight;
     double own_share; /* this worker's part of that */
     bool equal_shares;
-    const double *offsets; /* or NULL */
+    const double *offsets; /* or null */
     const double *y;
 
     sto_loss loss;
@@ -42,7 +42,7 @@ typedef struct sto_problem {
     const sto_loss_kernels *loss_kernels;
     sto_pool *pool;
     sto_watch *watch;
-    sto_link *link; /* NULL without a team */
+    sto_link *link; /* null without a team */
 } sto_problem;
 
 static inline int64_t sto_weight_count(const sto_problem *problem) {

@@ -26,8 +26,8 @@ static uint64_t mix_settings(uint64_t hash, const sto_settings *settings) {
     static const char *const free_to_change[] = {"epochs", "tol", "threads", "keep_state", "resume", "on_disk"};
     const sto_setting_info *info;
     for (int64_t i = 0; (info = sto_setting_at(i)); i++) {
-        sto_setting_value value = {0};
-        sto_settings_get(settings, info->name, &value, NULL);
+        sto_setting_value value = {};
+        sto_settings_get(settings, info->name, &value, nullptr);
         bool counts = value.given && info->scope & STO_FOR_FIT && strcmp(info->name, "penalty_scales") != 0;
         for (size_t f = 0; f < sizeof free_to_change / sizeof *free_to_change; f++)
             counts &= strcmp(info->name, free_to_change[f]) != 0;
@@ -82,7 +82,7 @@ sto_stamp sto_stamp_of(const sto_training *training) {
 }
 
 sto_status sto_open_state(const sto_settings *settings, sto_stamp stamp, sto_keeper *keeper, sto_error *error) {
-    *keeper = (sto_keeper){0};
+    *keeper = (sto_keeper){};
     if (!settings->resume) return STO_OK;
     if (!settings->start) return STO_FAIL(error, STO_ERROR_SETTING, "resume needs a starting model");
     *keeper = (sto_keeper){.loading = true, .bytes = settings->start->state.bytes, .room = settings->start->state.size};

@@ -18,7 +18,7 @@ STO_INLINE double add_product(sto_format format, sto_row row, int64_t e, const d
 }
 
 STO_INLINE double dot(sto_format format, sto_row row, const double *w) {
-    double sums[4] = {0};
+    double sums[4] = {};
     int64_t e = 0;
     for (; e + 4 <= row.count; e += 4) {
         for (int u = 0; u < 4; u++) sums[u] = add_product(format, row, e + u, w, sums[u]);
@@ -42,7 +42,7 @@ STO_INLINE void add_scaled(int64_t count, double scale, const double *restrict s
 /* `later` rows are fetched at the pace that these are read, which keeps memory busy without stalling on it. */
 STO_INLINE void score_tile(sto_format format, const sto_row *x, const sto_row *later, const double *w, int64_t pitch,
                            int width, double *z, int64_t outputs) {
-    lanes sums[TILE][WIDE] = {0};
+    lanes sums[TILE][WIDE] = {};
     int64_t j = 0;
     for (; j + LANES <= x->count; j += LANES) {
         for (int r = 0; r < TILE; r++) {
@@ -177,12 +177,12 @@ STO_INLINE sto_scan scan_dense(sto_format format, const sto_rows *rows, sto_span
     for (int64_t top = span.begin; top < span.end; top += DEPTH) {
         for (int64_t first = 0; first < rows->x.columns; first += STRIP) {
             const int64_t width = sto_imin(STRIP, rows->x.columns - first);
-            double shift[STRIP], mass[STRIP] = {0}, sum[STRIP] = {0}, squares[STRIP] = {0};
+            double shift[STRIP], mass[STRIP] = {}, sum[STRIP] = {}, squares[STRIP] = {};
             for (int64_t j = 0; j < width; j++) shift[j] = moments[first + j].shift;
             for (int64_t i = top; i < sto_imin(top + DEPTH, span.end); i++) {
                 const sto_row row = sto_row_at(format, rows, i);
                 const char *below = sto_row_at(format, rows, sto_imin(i + DEPTH, rows->count - 1)).values;
-                sto_row_prefetch(format, (sto_row){below + first * sto_value_bytes(format), NULL, width});
+                sto_row_prefetch(format, (sto_row){below + first * sto_value_bytes(format), nullptr, width});
 #pragma omp simd
                 for (int64_t j = 0; j < width; j++) {
                     const double x = sto_row_value(format, row, first + j), moved = x - shift[j];

@@ -121,10 +121,10 @@ sto_status sto_rows_sort(sto_rows *rows, sto_watch *watch, sto_arena *arena, sto
                                .entries = entries,
                                .start_type = STO_INT64,
                                .index_type = STO_INT32};
-    return sto_rows_init(rows, &sorted, NULL, 0, error);
+    return sto_rows_init(rows, &sorted, nullptr, 0, error);
 }
 
 void sto_rows_imply_ones(sto_rows *rows) {
-    rows->x.values = NULL;
+    rows->x.values = nullptr;
     rows->format = format_of(&rows->x);
 }

@@ -23,7 +23,7 @@ typedef enum sto_format {
 typedef struct sto_rows {
     sto_matrix x;
     sto_format format;
-    const int64_t *subset; /* the matrix row at each position, or NULL */
+    const int64_t *subset; /* the matrix row at each position, or null */
     int64_t count;
 } sto_rows;
 

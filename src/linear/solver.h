@@ -32,12 +32,12 @@ struct sto_solver {
     sto_status (*epoch)(sto_solver *self, int64_t epoch, sto_offer *offer, sto_error *error);
     /* Saves, or restores into a new solver, all that the next epoch depends on. */
     void (*keep)(sto_solver *self, sto_keeper *keeper);
-    /* Frees what is not in the arena. May be NULL. */
+    /* Frees what is not in the arena. May be null. */
     void (*release)(sto_solver *self);
-    /* Writes slopes that make a better dual point than those at the iterate. May be NULL. */
+    /* Writes slopes that make a better dual point than those at the iterate. May be null. */
     void (*dual)(sto_solver *self, double *slopes);
     /* Is given the certificate's slopes and their Σ share·xᵀ·a. Returns whether they showed its guess at the gap to be
-     * wrong for a reason that it has now removed. May be NULL. */
+     * wrong for a reason that it has now removed. May be null. */
     bool (*adopt)(sto_solver *self, const double *slopes, const double *gradient);
     /* Whether it can go on with another penalty, which it learns of by being asked for epoch 1 again. */
     bool resumes;
@@ -52,7 +52,7 @@ static inline sto_status sto_solver_advance(sto_solver *solver, int64_t done, in
 
 static inline void sto_solver_drop(sto_solver **solver) {
     if (*solver && (*solver)->release) (*solver)->release(*solver);
-    *solver = NULL;
+    *solver = nullptr;
 }
 
 /* Shown a named method's iterate after each of its steps, for as long as it returns true. */

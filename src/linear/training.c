@@ -161,7 +161,7 @@ static sto_status take_rows(sto_training *training, const sto_settings *settings
         return STO_FAIL(error, STO_ERROR_SETTING, "the %s loss has no classes to weight",
                         sto_choice_name("loss", settings->loss));
     }
-    return weigh_rows(training, NULL, NULL, error);
+    return weigh_rows(training, nullptr, nullptr, error);
 }
 
 sto_status sto_training_open_fit(sto_training *training, const sto_data *data, const sto_settings *settings,
@@ -202,7 +202,7 @@ sto_status sto_training_open_fit(sto_training *training, const sto_data *data, c
 
 sto_status sto_training_open(sto_training *training, const sto_data *data, const sto_settings *settings,
                              sto_error *error) {
-    return sto_training_open_fit(training, data, settings, NULL, STO_KEEP_COLUMNS, error);
+    return sto_training_open_fit(training, data, settings, nullptr, STO_KEEP_COLUMNS, error);
 }
 
 void sto_training_close(sto_training *training) {

@@ -80,7 +80,7 @@ static sto_status search(trial *t, sto_error *error) {
 }
 
 sto_status sto_descent_choose_step(sto_descent *descent, sto_error *error) {
-    sto_arena arena = {0};
+    sto_arena arena = {};
     trial t = {.whole = descent};
     sto_status status = set_up(&t, &arena, error);
     if (status == STO_OK) status = search(&t, error);

@@ -7,7 +7,7 @@
 #include "optim/vector.h"
 
 /* The cube root of the rounding unit, which balances rounding against the third derivative. */
-static const double RELATIVE_WIDTH = 6e-6;
+static constexpr double RELATIVE_WIDTH = 6e-6;
 
 typedef struct checker {
     sto_oracle oracle;
@@ -58,8 +58,9 @@ sto_status sto_check_gradient(const sto_objective *objective, const double *x, c
         if (samples[i] >= 0 && (samples[i] < objective->samples || objective->samples == 0)) continue;
         return STO_FAIL(error, STO_ERROR_DATA, "there is no sample %lld", (long long)samples[i]);
     }
-    sto_arena arena = {0};
-    checker c = {sto_oracle_of(objective, NULL, &arena), samples, count, sto_point_new(objective->dimension, &arena)};
+    sto_arena arena = {};
+    checker c = {sto_oracle_of(objective, nullptr, &arena), samples, count,
+                 sto_point_new(objective->dimension, &arena)};
     const sto_status status = arena.failed ? STO_OUT_OF_MEMORY(error) : compare(&c, x, check, error);
     sto_arena_free(&arena);
     return status;

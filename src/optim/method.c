@@ -23,7 +23,7 @@ static bool varies_step(const sto_settings *s) {
 static sto_status check_parameters(const sto_settings *s, sto_solver_id solver, sto_error *error) {
     static const char stepping[] = "gd, sgd, momentum, sag, saga, svrg, adagrad and adam";
     static const char sampling[] = "sgd, momentum, sag, saga, svrg, adagrad and adam";
-    const sto_settings *usual = sto_settings_or_defaults(NULL);
+    const sto_settings *usual = sto_settings_or_defaults(nullptr);
     const struct {
         const char *name, *users;
         bool changed;
@@ -66,7 +66,7 @@ static const char *step_conflict(const sto_settings *s) {
     if (s->schedule == STO_SCHEDULE_COSINE && s->decay_steps <= (double)s->warmup_steps) {
         return "decay_steps must be above warmup_steps, since the cosine starts after the warm-up";
     }
-    return NULL;
+    return nullptr;
 }
 
 static const char *conflict(const sto_settings *s, sto_solver_id solver) {

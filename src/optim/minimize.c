@@ -8,8 +8,8 @@
 #include "optim/probe.h"
 #include "optim/vector.h"
 
-static const double RUNAWAY = 1e6;     /* times the objective's size at the start */
-static const double PROBE_SHARE = 0.2; /* of the true gap, that a probe is trusted to find */
+static constexpr double RUNAWAY = 1e6;     /* times the objective's size at the start */
+static constexpr double PROBE_SHARE = 0.2; /* of the true gap, that a probe is trusted to find */
 
 typedef struct run {
     sto_descent descent;
@@ -48,7 +48,7 @@ static const char *objection(const sto_objective *objective, sto_solver_id solve
     if (objective->samples == 0 && (solver == STO_SOLVER_GD || sto_reduces_variance(solver))) {
         return "needs a finite sum, but samples is 0";
     }
-    return NULL;
+    return nullptr;
 }
 
 static sto_status check(const sto_objective *objective, const sto_settings *settings, sto_solver_id solver,
@@ -134,7 +134,7 @@ static sto_status review_epoch(run *r, double *value, sto_error *error) {
 
 static sto_status begin(run *r, sto_error *error) {
     sto_descent *d = &r->descent;
-    STO_TRY(sto_project(&d->set, d->x, NULL, d->size, error));
+    STO_TRY(sto_project(&d->set, d->x, nullptr, d->size, error));
     sto_vector_copy(d->good, d->x, d->size);
     keep(r, d->x, NAN);
     if (!is_endless(r)) STO_TRY(sto_descent_measure(d, d->x, error));

@@ -77,7 +77,7 @@ sto_status sto_optimizer_new(const sto_settings *settings, sto_optimizer **optim
     const sto_status status = equip(*optimizer, settings, error);
     if (status == STO_OK) return STO_OK;
     sto_optimizer_free(*optimizer);
-    *optimizer = NULL;
+    *optimizer = nullptr;
     return status;
 }
 
@@ -119,7 +119,7 @@ static const char *fault_of(const sto_tensor *tensor) {
     if (tensor->size > 0 && !tensor->values) return "values is NULL";
     if (tensor->rows && tensor->row_size == 0) return "rows is given without row_size";
     if (tensor->steps < 0 || tensor->steps == INT64_MAX) return "steps is out of range";
-    return NULL;
+    return nullptr;
 }
 
 static bool projects_whole(const job *j) { return j->set.id != STO_CONSTRAINT_NONE && j->set.id != STO_CONSTRAINT_BOX; }
@@ -215,7 +215,7 @@ static void step_block(const job *j, int64_t place, int64_t entry, int64_t size)
     if (j->set.id != STO_CONSTRAINT_BOX) return;
     double work[BLOCK];
     const sto_set box = sto_box_from(&j->set, place, size);
-    sto_rule_project(j->loops, &j->rule, &block, &box, work, NULL);
+    sto_rule_project(j->loops, &j->rule, &block, &box, work, nullptr);
 }
 
 static void step_entries(const job *j, sto_span entries, bool skipping) {

@@ -7,7 +7,7 @@
 
 typedef struct sto_oracle {
     sto_objective objective;
-    sto_watch *watch; /* may be NULL */
+    sto_watch *watch; /* may be null */
     int64_t evaluations;
     int64_t *samples;
     double *gradient;

@@ -28,7 +28,7 @@ static sto_status advance(sto_probe *probe, sto_oracle *oracle, const sto_set *s
     const sto_point here = probe->here;
     for (int64_t j = 0; j < size; j++) probe->next.x[j] = here.x[j] - *step * here.gradient[j];
     if (!sto_vector_is_finite(probe->next.x, size)) return STO_ERROR_DIVERGED;
-    STO_TRY(sto_project(set, probe->next.x, NULL, size, error));
+    STO_TRY(sto_project(set, probe->next.x, nullptr, size, error));
     STO_TRY(sto_oracle_whole(oracle, &probe->next, error));
     *step = next_step(probe, size, *step);
     probe->here = probe->next;

@@ -33,7 +33,7 @@ sto_status sto_set_check(const sto_set *set, int64_t size, sto_error *error);
 /* The part of a box that begins at coordinate `first`. */
 sto_set sto_box_from(const sto_set *box, int64_t first, int64_t size);
 
-/* Moves x to the p in the set with the least Σ metric[j]·(p[j] - x[j])². A NULL metric is all ones. Only the caller's
+/* Moves x to the p in the set with the least Σ metric[j]·(p[j] - x[j])². A null metric is all ones. Only the caller's
  * own projection can fail. */
 sto_status sto_project(const sto_set *set, double *x, const double *metric, int64_t size, sto_error *error);
 

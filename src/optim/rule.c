@@ -56,7 +56,7 @@ void sto_rule_set_step(sto_rule *rule, double step, int64_t t) {
     }
 }
 
-static void *moved(const void *array, size_t bytes) { return array ? (char *)array + bytes : NULL; }
+static void *moved(const void *array, size_t bytes) { return array ? (char *)array + bytes : nullptr; }
 
 sto_slice sto_slice_part(const sto_slice *whole, int64_t begin, int64_t size, size_t width) {
     const size_t bytes = (size_t)begin * width;
@@ -67,7 +67,7 @@ sto_slice sto_slice_part(const sto_slice *whole, int64_t begin, int64_t size, si
 
 sto_status sto_rule_project(const sto_rule_loops *loops, const sto_rule *rule, const sto_slice *slice,
                             const sto_set *set, double *work, sto_error *error) {
-    double *metric = sto_rule_has_metric(rule) && set->id != STO_CONSTRAINT_BOX ? work + slice->size : NULL;
+    double *metric = sto_rule_has_metric(rule) && set->id != STO_CONSTRAINT_BOX ? work + slice->size : nullptr;
     loops->read(rule, slice, work, metric);
     STO_TRY(sto_project(set, work, metric, slice->size, error));
     loops->write(rule, slice, work);

@@ -46,7 +46,7 @@ sto_slice sto_slice_part(const sto_slice *whole, int64_t begin, int64_t size, si
 typedef struct sto_rule_loops {
     size_t width; /* of an element */
     void (*update)(const sto_rule *rule, const sto_slice *slice);
-    /* Copies x to `point`, and the weights of the rule's norm to `metric` unless that is NULL. */
+    /* Copies x to `point`, and the weights of the rule's norm to `metric` unless that is null. */
     void (*read)(const sto_rule *rule, const sto_slice *slice, double *point, double *metric);
     /* Makes `point` the end of the step just taken. */
     void (*write)(const sto_rule *rule, const sto_slice *slice, const double *point);

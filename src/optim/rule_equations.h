@@ -11,7 +11,7 @@ static inline REAL TYPED(sto_momentum)(const sto_rule *rule, REAL x, REAL g, REA
 
 /* What adagrad and adam divide by, and the weight of this coordinate when they project. */
 static inline REAL TYPED(sto_metric)(const sto_rule *rule, REAL squares) {
-    const REAL root = _Generic(squares, float : sqrtf, double : sqrt)(squares);
+    const REAL root = _Generic(squares, float: sqrtf, double: sqrt)(squares);
     return root * (REAL)rule->root_scale + (REAL)rule->epsilon;
 }
 

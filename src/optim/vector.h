@@ -2,7 +2,6 @@
 #ifndef STO_OPTIM_VECTOR_H
 #define STO_OPTIM_VECTOR_H
 
-#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 

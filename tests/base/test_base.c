@@ -37,7 +37,7 @@ TEST(a_copy_outlives_its_original) {
 }
 
 TEST(an_arena_refuses_a_size_that_overflows) {
-    sto_arena arena = {0};
+    sto_arena arena = {};
     const double *large = STO_NEW(&arena, double, 1 << 20);
     assert_true(!arena.failed && (uintptr_t)large % 64 == 0 && large[(1 << 20) - 1] == 0);
     assert_null(STO_NEW(&arena, double, INT64_MAX / 2));
@@ -46,7 +46,7 @@ TEST(an_arena_refuses_a_size_that_overflows) {
 }
 
 TEST(every_permutation_is_equally_likely) {
-    int counts[9] = {0};
+    int counts[9] = {};
     for (int epoch = 0; epoch < 6000; epoch++) {
         int64_t order[3];
         sto_permutation(sto_random_key(0, epoch), order, 3);
@@ -55,12 +55,12 @@ TEST(every_permutation_is_equally_likely) {
     for (int i = 0; i < 9; i++) assert_near(counts[i], i % 4 ? 1000 : 0, 100);
 }
 
-static void count_visit(void *visits, int part, __attribute__((unused)) int parts) { ((int *)visits)[part]++; }
+static void count_visit(void *visits, int part, int) { ((int *)visits)[part]++; }
 
 TEST(a_pool_runs_each_part_once_and_survives_a_fork) {
     sto_pool *pool;
     assert_ok(sto_pool_new(3, &pool, &error));
-    int visits[7] = {0};
+    int visits[7] = {};
     for (int parts = 1; parts <= 7; parts++) sto_pool_run(pool, parts, count_visit, visits);
     assert_memory_equal(visits, ((int[]){7, 6, 5, 4, 3, 2, 1}), sizeof visits);
 
@@ -81,7 +81,7 @@ TEST(a_worker_that_wakes_late_runs_no_part_twice) {
     sto_pool *pool;
     assert_ok(sto_pool_new(4, &pool, &error));
     for (int job = 0; job < JOBS; job++) {
-        int visits[9] = {0};
+        int visits[9] = {};
         const int parts = 2 + job % 8;
         if (job % 1000 == 0) usleep(3000);
         sto_pool_run(pool, parts, count_visit, visits);
@@ -90,7 +90,7 @@ TEST(a_worker_that_wakes_late_runs_no_part_twice) {
     sto_pool_free(pool);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bad_settings_are_named_and_change_nothing),
         cmocka_unit_test(a_copy_outlives_its_original),
@@ -99,5 +99,5 @@ int main(void) {
         cmocka_unit_test(a_pool_runs_each_part_once_and_survives_a_fork),
         cmocka_unit_test(a_worker_that_wakes_late_runs_no_part_twice),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

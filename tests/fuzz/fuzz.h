@@ -20,7 +20,7 @@ typedef struct fuzz_target {
 extern const fuzz_target libsvm_target, table_target, vw_target;
 extern const fuzz_target model_target, resume_target, online_target, cache_target;
 
-/* Ends with NULL. */
+/* Ends with null. */
 extern const fuzz_target *const fuzz_targets[];
 
 /* ---- Scripts: a line of settings, a training file, a form feed, and a later file ---- */
@@ -49,7 +49,7 @@ static inline void promise(bool kept, const char *what) {
     abort();
 }
 
-/* NULL if the fit is refused, or would be slow. */
+/* null if the fit is refused, or would be slow. */
 sto_model *fit_briefly(const sto_dataset *dataset, const sto_settings *settings, const sto_model *start);
 
 void inspect_dataset(const sto_dataset *dataset);

@@ -16,13 +16,10 @@ static double cpu_seconds;
 /* libFuzzer's own limit goes by the wall clock, which a busy machine would trip. */
 static const struct itimerval CPU_FOR_ONE_INPUT = {.it_value.tv_sec = 10};
 
-static void give_up(int signal_number) {
-    (void)signal_number;
-    abort();
-}
+static void give_up(int) { abort(); }
 
 static void write_seeds(const char *folder) {
-    sto_packer seed = {0};
+    sto_packer seed = {};
     for (int number = 0; target->seed(number, &seed); number++, seed.size = 0) {
         char path[4096];
         snprintf(path, sizeof path, "%s/seed-%d", folder, number);
@@ -43,7 +40,7 @@ int LLVMFuzzerInitialize(int *count, char ***arguments) {
         fprintf(stderr, "Usage: %s TARGET CPU_SECONDS CORPUS_FOLDER [OPTION...]\n", words[0]);
         exit(2);
     }
-    cpu_seconds = strtod(words[2], NULL);
+    cpu_seconds = strtod(words[2], nullptr);
     write_seeds(words[3]);
     signal(SIGPROF, give_up);
     words[2] = words[0];
@@ -54,7 +51,7 @@ int LLVMFuzzerInitialize(int *count, char ***arguments) {
 
 int LLVMFuzzerTestOneInput(const unsigned char *input, size_t size) {
     if ((double)clock() > cpu_seconds * CLOCKS_PER_SEC) raise(SIGUSR1); /* asks libFuzzer to finish */
-    setitimer(ITIMER_PROF, &CPU_FOR_ONE_INPUT, NULL);
+    setitimer(ITIMER_PROF, &CPU_FOR_ONE_INPUT, nullptr);
     target->run(input, size);
     return 0;
 }

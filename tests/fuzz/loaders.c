@@ -10,9 +10,9 @@
 
 static char path[] = P_tmpdir "/stochopt-fuzz-XXXXXX";
 
-static void remove_scratch(void) { unlink(path); }
+static void remove_scratch() { unlink(path); }
 
-static const char *scratch(void) {
+static const char *scratch() {
     static bool made;
     if (!made) promise(close(mkstemp(path)) == 0 && atexit(remove_scratch) == 0, "a temporary file can be made");
     made = true;
@@ -61,7 +61,7 @@ static void pack_model(const sto_model *model, sto_packer *input) {
     void *bytes;
     size_t size;
     promise(model, "a seed can be fitted");
-    promise(sto_model_to_bytes(model, &bytes, &size, NULL) == STO_OK, "a seed can be stored");
+    promise(sto_model_to_bytes(model, &bytes, &size, nullptr) == STO_OK, "a seed can be stored");
     sto_pack(input, bytes, size);
     free(bytes);
 }
@@ -77,27 +77,27 @@ static const char *script_at(int number) {
             if (number-- == 0) return *text;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 /* A stored file names the script that it came from in its setting `seed`. */
 static script open_marked(int number) {
     const script parts = open_script(script_at(number));
-    sto_settings_set_number(parts.settings, "seed", number, NULL);
+    sto_settings_set_number(parts.settings, "seed", number, nullptr);
     return parts;
 }
 
 static script script_behind(const sto_model *model) {
-    sto_setting_value seed = {0};
-    sto_settings_get(sto_model_settings(model), "seed", &seed, NULL);
+    sto_setting_value seed = {};
+    sto_settings_get(sto_model_settings(model), "seed", &seed, nullptr);
     return open_script(script_at(seed.number < 100 && script_at((int)seed.number) ? (int)seed.number : 0));
 }
 
 static sto_dataset *read_training(script parts) {
     const sto_source source = {"training", read_memory, &parts.training};
     sto_dataset *dataset;
-    sto_error error = {0};
-    promise(sto_dataset_read(&source, 1, parts.settings, NULL, &dataset, &error) == STO_OK, error.message);
+    sto_error error = {};
+    promise(sto_dataset_read(&source, 1, parts.settings, nullptr, &dataset, &error) == STO_OK, error.message);
     return dataset;
 }
 
@@ -107,7 +107,7 @@ static bool seed_model(int number, sto_packer *input) {
     if (!script_at(number)) return false;
     const script parts = open_marked(number);
     sto_dataset *dataset = read_training(parts);
-    sto_model *model = fit_briefly(dataset, parts.settings, NULL);
+    sto_model *model = fit_briefly(dataset, parts.settings, nullptr);
     pack_model(model, input);
     sto_model_free(model);
     sto_dataset_free(dataset);
@@ -118,7 +118,7 @@ static bool seed_model(int number, sto_packer *input) {
 static sto_model *load_model(const unsigned char *input, size_t size) {
     void *bytes = repaired(input, &size);
     sto_model *model;
-    sto_error error = {0};
+    sto_error error = {};
     succeeded(sto_model_from_bytes(bytes, size, &model, &error), &error);
     free(bytes);
     return model;
@@ -152,7 +152,7 @@ static const char *const unfinished[] = {"solver=auto",
                                          "solver=adagrad",
                                          "solver=adam loss=hinge"};
 
-static const sto_dataset *three_classes(void) {
+static const sto_dataset *three_classes() {
     static sto_dataset *dataset;
     if (dataset) return dataset;
     const script parts =
@@ -173,10 +173,10 @@ static bool keep_checkpoint(const sto_progress *progress, void *input) {
 static bool seed_resume(int number, sto_packer *input) {
     if (number == sizeof unfinished / sizeof *unfinished) return false;
     sto_settings *settings = open_script(unfinished[number]).settings;
-    sto_settings_set(settings, "keep_state", "true", NULL);
+    sto_settings_set(settings, "keep_state", "true", nullptr);
     sto_settings_set_progress(settings, keep_checkpoint, input);
     sto_model *model;
-    sto_error error = {0};
+    sto_error error = {};
     promise(sto_fit(&sto_dataset_describe(three_classes())->data, settings, &model, &error) == STO_OK, error.message);
     sto_model_free(model);
     sto_settings_free(settings);
@@ -187,10 +187,10 @@ static bool run_resume(const unsigned char *input, size_t size) {
     sto_model *checkpoint = load_model(input, size);
     sto_settings *settings;
     if (!checkpoint) return false;
-    promise(sto_settings_copy(sto_model_settings(checkpoint), &settings, NULL) == STO_OK, "settings can be copied");
-    sto_settings_set(settings, "resume", "true", NULL);
+    promise(sto_settings_copy(sto_model_settings(checkpoint), &settings, nullptr) == STO_OK, "settings can be copied");
+    sto_settings_set(settings, "resume", "true", nullptr);
     sto_model *model = fit_briefly(three_classes(), settings, checkpoint);
-    const bool accepted = model != NULL;
+    const bool accepted = model != nullptr;
     sto_model_free(model);
     sto_model_free(checkpoint);
     sto_settings_free(settings);
@@ -204,18 +204,18 @@ static bool seed_online(int number, sto_packer *input) {
     number++; /* the first script has an index that is too large for a stream */
     if (!script_at(number)) return false;
     script parts = open_marked(number);
-    sto_settings_set(parts.settings, "solver", solvers[number % 6], NULL);
-    sto_settings_set(parts.settings, number % 2 ? "l2" : "l1", "0.01", NULL);
+    sto_settings_set(parts.settings, "solver", solvers[number % 6], nullptr);
+    sto_settings_set(parts.settings, number % 2 ? "l2" : "l1", "0.01", nullptr);
     hash_into_few(parts.settings);
     const sto_source source = {"training", read_memory, &parts.training};
     sto_stream *stream;
     sto_online *online;
-    sto_error error = {0};
-    promise(sto_stream_open(&source, 1, parts.settings, NULL, &stream, &error) == STO_OK, error.message);
+    sto_error error = {};
+    promise(sto_stream_open(&source, 1, parts.settings, nullptr, &stream, &error) == STO_OK, error.message);
     promise(sto_online_new(parts.settings, &online, &error) == STO_OK, error.message);
     sto_stream_block block;
     promise(sto_stream_next(stream, 3, &block, &error) == STO_OK, error.message);
-    promise(sto_online_learn(online, &block.data, NULL, NULL, &error) == STO_OK, error.message);
+    promise(sto_online_learn(online, &block.data, nullptr, nullptr, &error) == STO_OK, error.message);
     promise(sto_stream_save(stream, online, scratch(), &error) == STO_OK, error.message);
     read_scratch(input);
     sto_online_free(online);
@@ -229,9 +229,9 @@ static bool run_online(const unsigned char *input, size_t size) {
     if (!model) return false;
     script parts = script_behind(model);
     const sto_source source = {"training", read_memory, &parts.training};
-    sto_stream *stream = NULL;
-    sto_online *online = NULL;
-    sto_error error = {0};
+    sto_stream *stream = nullptr;
+    sto_online *online = nullptr;
+    sto_error error = {};
     const bool accepted =
         succeeded(sto_stream_open(&source, 1, parts.settings, model, &stream, &error), &error) &&
         succeeded(sto_stream_restore(stream, repaired_file(input, size), true, &online, &error), &error);
@@ -251,8 +251,8 @@ static bool seed_cache(int number, sto_packer *input) {
     if (!script_at(number)) return false;
     script parts = open_script(script_at(number));
     const sto_source source = {"", read_memory, &parts.training};
-    sto_error error = {0};
-    promise(sto_cache_write(&source, 1, parts.settings, NULL, scratch(), &error) == STO_OK, error.message);
+    sto_error error = {};
+    promise(sto_cache_write(&source, 1, parts.settings, nullptr, scratch(), &error) == STO_OK, error.message);
     read_scratch(input);
     sto_settings_free(parts.settings);
     return true;
@@ -262,11 +262,11 @@ static void use_cache(const sto_dataset *dataset) {
     const bool classes = sto_dataset_describe(dataset)->task == STO_TASK_CLASSES;
     const script parts = open_script(classes ? "on_disk=true" : "loss=squared");
     inspect_dataset(dataset);
-    sto_model *model = fit_briefly(dataset, parts.settings, NULL);
-    if (model) use_model(model, NULL, memory_of("1 1:1\n", 0));
-    sto_stream *stream = NULL;
-    sto_online *online = NULL;
-    sto_error error = {0};
+    sto_model *model = fit_briefly(dataset, parts.settings, nullptr);
+    if (model) use_model(model, nullptr, memory_of("1 1:1\n", 0));
+    sto_stream *stream = nullptr;
+    sto_online *online = nullptr;
+    sto_error error = {};
     if (succeeded(sto_stream_of(dataset, parts.settings, &stream, &error), &error) &&
         succeeded(sto_online_new(parts.settings, &online, &error), &error))
         learn_stream(stream, online);
@@ -278,8 +278,8 @@ static void use_cache(const sto_dataset *dataset) {
 
 static bool run_cache(const unsigned char *input, size_t size) {
     sto_dataset *dataset;
-    sto_error error = {0};
-    if (!succeeded(sto_cache_open(repaired_file(input, size), NULL, &dataset, &error), &error)) return false;
+    sto_error error = {};
+    if (!succeeded(sto_cache_open(repaired_file(input, size), nullptr, &dataset, &error), &error)) return false;
     use_cache(dataset);
     sto_dataset_free(dataset);
     return true;

@@ -5,10 +5,10 @@ static bool train_and_predict(script parts) {
     const memory training = parts.training;
     const sto_source source = {"training", read_memory, &parts.training};
     sto_dataset *dataset;
-    sto_error error = {0};
-    if (!succeeded(sto_dataset_read(&source, 1, parts.settings, NULL, &dataset, &error), &error)) return false;
+    sto_error error = {};
+    if (!succeeded(sto_dataset_read(&source, 1, parts.settings, nullptr, &dataset, &error), &error)) return false;
     inspect_dataset(dataset);
-    sto_model *model = fit_briefly(dataset, parts.settings, NULL);
+    sto_model *model = fit_briefly(dataset, parts.settings, nullptr);
     sto_dataset_free(dataset);
     if (model) use_model(model, parts.settings, parts.later.next < parts.later.end ? parts.later : training);
     sto_model_free(model);
@@ -18,19 +18,19 @@ static bool train_and_predict(script parts) {
 static void read_both_files(script parts) {
     const sto_source sources[] = {{"training", read_memory, &parts.training}, {"later", read_memory, &parts.later}};
     sto_dataset *dataset;
-    sto_error error = {0};
-    if (succeeded(sto_dataset_read(sources, 2, parts.settings, NULL, &dataset, &error), &error))
+    sto_error error = {};
+    if (succeeded(sto_dataset_read(sources, 2, parts.settings, nullptr, &dataset, &error), &error))
         inspect_dataset(dataset);
     sto_dataset_free(dataset);
 }
 
 static void stream_both_files(script parts) {
     const sto_source sources[] = {{"training", read_memory, &parts.training}, {"later", read_memory, &parts.later}};
-    sto_stream *stream = NULL;
-    sto_online *online = NULL;
-    sto_error error = {0};
+    sto_stream *stream = nullptr;
+    sto_online *online = nullptr;
+    sto_error error = {};
     hash_into_few(parts.settings);
-    if (succeeded(sto_stream_open(sources, 2, parts.settings, NULL, &stream, &error), &error) &&
+    if (succeeded(sto_stream_open(sources, 2, parts.settings, nullptr, &stream, &error), &error) &&
         succeeded(sto_online_new(parts.settings, &online, &error), &error))
         learn_stream(stream, online);
     sto_online_free(online);

@@ -16,7 +16,7 @@ const char *const libsvm_scripts[] = {
     "cat 1:1 2000000000:1\ndog 2:1\nfox 3:1 70:1\n\fowl 5:1\ncat 2000000000:2",
     "hash_bits=0\n" INDEXED "\f1 1:1 9:2\n-1 3:1\n2:4\n",
     "hash_bits=0 loss=squared first_index=0 skip_bad_rows=true\n0.5 0:1 2:3\r\n1.5 1:1e3\r\nx:y\r\n-2 2:1\r\n\f1 0:1\n",
-    "loss=poisson threads=2 hash_bits=0\n3 1:1 2:1\n0 1:1 2:2\n1 1:2 2:1\n\f2 1:1 2:1\n", NULL};
+    "loss=poisson threads=2 hash_bits=0\n3 1:1 2:1\n0 1:1 2:2\n1 1:2 2:1\n\f2 1:1 2:1\n", nullptr};
 
 const char *const table_scripts[] = {
     "label=y weight=w text=note cross=age:city\n" PEOPLE "\fy,note,joined,city,age\nno,red boat,2020-01-01,Bern,3\n"
@@ -28,26 +28,26 @@ const char *const table_scripts[] = {
     "2\t5 Mar 2024\tq\n?\t2024/03/05\tr\nbad\n\f4\t1/2/24\n",
     "label=y decimal=point numeric=x threads=2\n\"x\" \"z\" \"y\"\n\"1\" 1e3 3.0 1\n\"2\" NA 3 0\n\"3\" 2 None "
     "1\n\fx|z\n1|2\n",
-    NULL};
+    nullptr};
 
 const char *const vw_scripts[] = {"\n" SPACES "\f1 |user age:2 new\n'x |item colour:red\n",
                                   "format=vw cross=user:item,u:u hash_bits=6 grow=true\n" SPACES "\f" SPACES,
                                   "cross=a:b skip_bad_rows=true threads=2\nred |a x y:2 |b z\nblue 3 |a x |b:0.5 "
                                   "w\n1:2 3:4 |a x\ngreen | q\n\fred |a x |b w\n",
                                   "loss=quantile hash_bits=0\n0.5 |a x:1e2\r\n-3 0 |a y\r\n2.25 1 -1 |a x y\r\n\f|a x",
-                                  NULL};
+                                  nullptr};
 
 static bool is_quick(const char *name, const sto_settings *settings) {
-    sto_setting_value value = {0};
-    sto_settings_get(settings, name, &value, NULL);
+    sto_setting_value value = {};
+    sto_settings_get(settings, name, &value, nullptr);
     if (strcmp(name, "threads") == 0) return value.number == 1 || value.number == 2;
     return strcmp(name, "hash_bits") != 0 || value.number <= 8;
 }
 
 static void apply(const char *name, const char *text, sto_settings *settings) {
-    sto_error error = {0};
+    sto_error error = {};
     if (succeeded(sto_settings_set(settings, name, text, &error), &error) && !is_quick(name, settings))
-        sto_settings_set(settings, name, "1", NULL);
+        sto_settings_set(settings, name, "1", nullptr);
 }
 
 static memory take_until(memory *rest, char mark) {
@@ -59,7 +59,7 @@ static memory take_until(memory *rest, char mark) {
 
 script script_of(const char *text, size_t size) {
     script parts = {.later = {.next = text, .end = text + size}};
-    promise(sto_settings_new(&parts.settings, NULL) == STO_OK, "there is memory for settings");
+    promise(sto_settings_new(&parts.settings, nullptr) == STO_OK, "there is memory for settings");
     for (memory words = take_until(&parts.later, '\n'); words.next < words.end;) {
         const memory word = take_until(&words, ' ');
         char name[256];
@@ -74,7 +74,7 @@ script script_of(const char *text, size_t size) {
 }
 
 void hash_into_few(sto_settings *settings) {
-    sto_setting_value bits = {0};
-    sto_settings_get(settings, "hash_bits", &bits, NULL);
-    if (!bits.given) sto_settings_set(settings, "hash_bits", "3", NULL);
+    sto_setting_value bits = {};
+    sto_settings_get(settings, "hash_bits", &bits, nullptr);
+    if (!bits.given) sto_settings_set(settings, "hash_bits", "3", nullptr);
 }

@@ -54,7 +54,7 @@ static void claim_huge_sizes(const fuzz_target *target, sto_packer *seed) {
     }
 }
 
-static double peak_megabytes(void) {
+static double peak_megabytes() {
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
 #ifdef __APPLE__
@@ -67,8 +67,8 @@ static double peak_megabytes(void) {
 static void run_findings(const fuzz_target *target) {
     char pattern[4096];
     snprintf(pattern, sizeof pattern, "%s/fuzz/findings/%s-*", TESTS_FOLDER, target->name);
-    glob_t found = {0};
-    glob(pattern, 0, NULL, &found);
+    glob_t found = {};
+    glob(pattern, 0, nullptr, &found);
     for (size_t i = 0; i < found.gl_pathc; i++) {
         unsigned char input[4096];
         FILE *file = fopen(found.gl_pathv[i], "rb");
@@ -84,7 +84,7 @@ static void survives(void **state) {
     run_findings(target);
     uint64_t random = 1;
     int runs = 0, accepted = 0;
-    sto_packer seed = {0};
+    sto_packer seed = {};
     for (int number = 0; target->seed(number, &seed); number++, seed.size = 0) {
         require(target->run(seed.bytes, seed.size), "seed %d is refused", number);
         for (int i = 0; i < CHANGES_PER_SEED; i++, runs++) accepted += run_changed(target, &seed, &random);
@@ -95,11 +95,11 @@ static void survives(void **state) {
     assert_in_range(accepted, runs / 20, runs - 1); /* or the changes do not reach both outcomes */
 }
 
-int main(void) {
+int main() {
     int failed = 0;
     for (const fuzz_target *const *target = fuzz_targets; *target; target++) {
-        const struct CMUnitTest tests[] = {{(*target)->name, survives, NULL, NULL, (void *)*target}};
-        failed += cmocka_run_group_tests(tests, NULL, NULL);
+        const struct CMUnitTest tests[] = {{(*target)->name, survives, nullptr, nullptr, (void *)*target}};
+        failed += cmocka_run_group_tests(tests, nullptr, nullptr);
     }
     return failed;
 }

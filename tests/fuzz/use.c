@@ -7,7 +7,7 @@
 enum { MOST_WEIGHTS = 4096, MOST_NAMES = 64 };
 
 const fuzz_target *const fuzz_targets[] = {&libsvm_target, &table_target,  &vw_target,    &model_target,
-                                           &resume_target, &online_target, &cache_target, NULL};
+                                           &resume_target, &online_target, &cache_target, nullptr};
 
 bool succeeded(sto_status status, const sto_error *error) {
     promise(status == STO_OK || (error->status == status && *error->message), "a failure is described");
@@ -19,22 +19,19 @@ static void touch(const char *text) {
     for (const volatile char *next = text; next && *next;) next++;
 }
 
-static bool stop_soon(const sto_progress *progress, void *calls) {
-    (void)progress;
-    return ++*(int *)calls > 4;
-}
+static bool stop_soon(const sto_progress *, void *calls) { return ++*(int *)calls > 4; }
 
 sto_model *fit_briefly(const sto_dataset *dataset, const sto_settings *settings, const sto_model *start) {
     const sto_dataset_info *info = sto_dataset_describe(dataset);
-    if (info->data.x.columns > MOST_WEIGHTS / 8 || info->data.x.rows > MOST_WEIGHTS) return NULL;
+    if (info->data.x.columns > MOST_WEIGHTS / 8 || info->data.x.rows > MOST_WEIGHTS) return nullptr;
     sto_settings *own;
-    promise(sto_settings_copy(settings, &own, NULL) == STO_OK, "settings can be copied");
+    promise(sto_settings_copy(settings, &own, nullptr) == STO_OK, "settings can be copied");
     int calls = 0;
     sto_settings_set_progress(own, stop_soon, &calls);
     sto_settings_set_start(own, start);
-    sto_settings_set(own, "threads", "1", NULL);
+    sto_settings_set(own, "threads", "1", nullptr);
     sto_model *model;
-    sto_error error = {0};
+    sto_error error = {};
     succeeded(sto_fit(&info->data, own, &model, &error), &error);
     if (model) promise(sto_model_attach(model, dataset, &error) == STO_OK, error.message);
     sto_settings_free(own);
@@ -59,8 +56,8 @@ void inspect_dataset(const sto_dataset *dataset) {
         touch(source);
     }
     sto_settings *scaled;
-    sto_error error = {0};
-    promise(sto_settings_new(&scaled, NULL) == STO_OK, "there is memory for settings");
+    sto_error error = {};
+    promise(sto_settings_new(&scaled, nullptr) == STO_OK, "there is memory for settings");
     if (info->data.x.columns <= MOST_WEIGHTS) succeeded(sto_dataset_standardize(dataset, scaled, &error), &error);
     sto_settings_free(scaled);
 }
@@ -81,7 +78,7 @@ static void check_model_reloads(const sto_model *model) {
     void *bytes;
     size_t size;
     sto_model *again;
-    sto_error error = {0};
+    sto_error error = {};
     bool same;
     promise(sto_model_to_bytes(model, &bytes, &size, &error) == STO_OK, error.message);
     promise(sto_model_from_bytes(bytes, size, &again, &error) == STO_OK, error.message);
@@ -101,7 +98,7 @@ static void predict_block(const sto_model *model, const sto_block *block) {
     for (int64_t i = 0; i < block->data.x.rows * block->kept_columns; i++) touch(block->kept[i]);
     for (sto_prediction kind = STO_PREDICT_VALUES; kind <= STO_PREDICT_PROBABILITIES; kind++) {
         double *out = new_predictions(model, block->data.x.rows, kind);
-        sto_error error = {0};
+        sto_error error = {};
         succeeded(sto_predict(model, &block->data.x, block->data.offsets, kind, 1, out, &error), &error);
         free(out);
     }
@@ -112,7 +109,7 @@ static void predict_file(const sto_model *model, const sto_settings *settings, m
     const sto_source source = {"later", read_memory, &text};
     sto_reader *reader;
     sto_block block;
-    sto_error error = {0};
+    sto_error error = {};
     if (!succeeded(sto_reader_open(&source, 1, settings, model, false, &reader, &error), &error)) return;
     while (succeeded(sto_reader_next(reader, &block, &error), &error) && block.data.x.rows > 0)
         predict_block(model, &block);
@@ -124,10 +121,10 @@ static void predict_file(const sto_model *model, const sto_settings *settings, m
 static void serve_lines(const sto_model *model, memory text) {
     char *lines = strndup(text.next, (size_t)(text.end - text.next)), *rest;
     double *out = new_predictions(model, 1, STO_PREDICT_VALUES);
-    for (const char *line = strtok_r(lines, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
-        const sto_field fields[] = {{"age", NULL}, {"city", line}, {"joined", ""}, {"note", line},
-                                    {"x", line},   {"z", line},    {line, "1"}};
-        sto_error error = {0};
+    for (const char *line = strtok_r(lines, "\n", &rest); line; line = strtok_r(nullptr, "\n", &rest)) {
+        const sto_field fields[] = {{"age", nullptr}, {"city", line}, {"joined", ""}, {"note", line},
+                                    {"x", line},      {"z", line},    {line, "1"}};
+        sto_error error = {};
         succeeded(sto_predict_line(model, line, STO_PREDICT_VALUES, out, &error), &error);
         succeeded(sto_predict_fields(model, fields, sizeof fields / sizeof *fields, STO_PREDICT_VALUES, out, &error),
                   &error);
@@ -140,7 +137,7 @@ static void evaluate_and_refit(const sto_model *model, const sto_settings *setti
     const sto_source source = {"later", read_memory, &text};
     sto_dataset *dataset;
     sto_metrics metrics;
-    sto_error error = {0};
+    sto_error error = {};
     if (!succeeded(sto_dataset_read(&source, 1, settings, model, &dataset, &error), &error)) return;
     inspect_dataset(dataset);
     succeeded(sto_evaluate(model, &sto_dataset_describe(dataset)->data, 1, &metrics, &error), &error);
@@ -162,7 +159,7 @@ void check_learner_reloads(const sto_online *online) {
     void *bytes;
     size_t size;
     sto_online *again;
-    sto_error error = {0};
+    sto_error error = {};
     if (!succeeded(sto_online_to_bytes(online, &bytes, &size, &error), &error)) return;
     promise(sto_online_from_bytes(bytes, size, &again, &error) == STO_OK, error.message);
     sto_online_free(again);
@@ -171,11 +168,11 @@ void check_learner_reloads(const sto_online *online) {
 
 void learn_stream(sto_stream *stream, sto_online *online) {
     sto_stream_block block;
-    sto_error error = {0};
+    sto_error error = {};
     while (succeeded(sto_stream_next(stream, 3, &block, &error), &error) && block.data.x.rows > 0) {
         for (int64_t row = 0; block.tags && row < block.data.x.rows; row++) touch(block.tags[row]);
         if (block.data.x.columns > MOST_WEIGHTS) return;
-        if (!succeeded(sto_online_learn(online, &block.data, NULL, NULL, &error), &error)) return;
+        if (!succeeded(sto_online_learn(online, &block.data, nullptr, nullptr, &error), &error)) return;
     }
     sto_model *model;
     if (!succeeded(sto_stream_model(stream, online, &model, &error), &error)) return;

@@ -22,10 +22,10 @@ def symbols(installed, *words):
     return set(re.findall(r"^\w+ \w (\S+)$", listing, re.MULTILINE))
 
 
-@pytest.mark.parametrize("compiler", ["cc", "c++"])
-def test_a_program_builds_with_pkg_config(installed, version, compiler):
+@pytest.mark.parametrize(("compiler", "standard"), [("cc", "c23"), ("cc", "c11"), ("c++", "c++23")])
+def test_a_program_builds_with_pkg_config(installed, version, compiler, standard):
     assert installed.pkg_config("--modversion") == [version]
-    program = installed.compile(compiler, USER / "fit.c")
+    program = installed.compile(compiler, USER / "fit.c", f"-std={standard}", *installed.pkg_config("--libs"))
     assert installed.run(program) == f"{version}: y = 3.0000x + 1.0000\n"
     assert "libstochopt.so.0" in needed_libraries(installed, program)
 

@@ -65,7 +65,7 @@ static inline sto_model *blank_model(const sto_dataset *dataset) {
 }
 
 static inline sto_model *model_of(const char *text, const char *words) {
-    sto_dataset *dataset = dataset_of(text, words, NULL);
+    sto_dataset *dataset = dataset_of(text, words, nullptr);
     sto_model *model = blank_model(dataset);
     sto_dataset_free(dataset);
     return model;
@@ -105,7 +105,7 @@ static inline void print_counts(page *out, const sto_read_counts *counts) {
 
 /* The rows and counts, or "!" and the message. */
 static inline char *show_whole(const char *text, const char *words, const sto_model *model) {
-    page out = {0};
+    page out = {};
     sto_dataset *dataset;
     sto_error failure;
     if (read_text(text, words, model, &dataset, &failure) != STO_OK)
@@ -121,7 +121,7 @@ static inline char *show_whole(const char *text, const char *words, const sto_mo
 
 /* The same for unlabelled blocks, with kept cells in brackets and "-" for a skipped row. */
 static inline char *show_blocks(const char *text, const char *words, const sto_model *model, int64_t step) {
-    page out = {0};
+    page out = {};
     print(&out, "%s", "");
     memory file = memory_of(text, step);
     const sto_source source = {"first", read_memory, &file};

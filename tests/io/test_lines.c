@@ -15,7 +15,7 @@ TEST(libsvm_as_it_is_written) {
         {"\f1 1:2\n", "", "1 1:2;"},
         {"1 1:2\n0 9:1 x\n0 2:1\n", "skip_bad_rows=true", "1 1:2;0 2; skipped 1"},
     };
-    check_whole(ALL(examples), NULL);
+    check_whole(ALL(examples), nullptr);
 }
 
 TEST(bad_libsvm_names_the_file_line_and_cause) {
@@ -39,7 +39,7 @@ TEST(bad_libsvm_names_the_file_line_and_cause) {
         {"1 1:1\n", "label=1", "!first: --label does not apply to libsvm"},
         {"10 1:1\n20 1:1\n10\n20\n10\n20\n1", "", "!first, line 7: the last line has a new label"},
     };
-    check_whole(ALL(examples), NULL);
+    check_whole(ALL(examples), nullptr);
 }
 
 TEST(an_index_means_the_same_in_every_file) {
@@ -63,7 +63,7 @@ TEST(an_index_means_the_same_in_every_file) {
 
 TEST(a_model_of_arrays_counts_from_1_unless_told) {
     sto_model *model;
-    assert_ok(sto_model_new(&(sto_model_info){.features = 2, .outputs = 1, .classes = 2}, NULL, &model, &error));
+    assert_ok(sto_model_new(&(sto_model_info){.features = 2, .outputs = 1, .classes = 2}, nullptr, &model, &error));
     const example examples[] = {{"1 1:5 2:6 3:7\n", "", " 1:5 2:6; unseen 1"},
                                 {"1 0:5\n", "", "!first, line 1: index 0 is used"},
                                 {"1 0:5\n", "first_index=0", " 1:5;"}};
@@ -91,7 +91,7 @@ TEST(vowpal_wabbit_text) {
         {"1:0.5 2:1 | a\n", "format=vw", "!first, line 1: '1:0.5' is not a simple or multiclass label"},
         {"1 | a\n0 | caf\xe9\n", "", "!first, line 2: the text is not UTF-8"},
     };
-    check_whole(ALL(examples), NULL);
+    check_whole(ALL(examples), nullptr);
 }
 
 TEST(tags_and_bases_reach_predictions) {
@@ -101,9 +101,9 @@ TEST(tags_and_bases_reach_predictions) {
 }
 
 TEST(hashing_estimates_its_collisions) {
-    page text = {0};
+    page text = {};
     for (int i = 0; i < 3000; i++) print(&text, "%d | name%d\n", i % 2, i);
-    sto_dataset *dataset = dataset_of(text.text, "hash_bits=18", NULL);
+    sto_dataset *dataset = dataset_of(text.text, "hash_bits=18", nullptr);
     const sto_dataset_info *info = sto_dataset_describe(dataset);
     assert_int_equal(info->data.x.columns, 1 << 18);
     assert_near(info->collisions, 3000.0 * 2999 / 2 / (1 << 18), 0.3);
@@ -111,7 +111,7 @@ TEST(hashing_estimates_its_collisions) {
     free(text.text);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(libsvm_as_it_is_written),
         cmocka_unit_test(bad_libsvm_names_the_file_line_and_cause),
@@ -121,5 +121,5 @@ int main(void) {
         cmocka_unit_test(tags_and_bases_reach_predictions),
         cmocka_unit_test(hashing_estimates_its_collisions),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

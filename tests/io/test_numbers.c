@@ -11,7 +11,7 @@
 static void assert_as_strtod(const char *text) {
     double value;
     require(sto_plain_number(sto_text_of(text), '.', &value), "%s is not read", text);
-    const double expected = strtod(text, NULL);
+    const double expected = strtod(text, nullptr);
     require(value == expected && signbit(value) == signbit(expected), "%s gives %.17g", text, value);
 }
 
@@ -111,7 +111,7 @@ TEST(dates_in_any_spelling_match_the_calendar) {
     }
     const char *others[] = {"2023-02-29", "2024-13-01", "1 2 2024", "25:00", "2024-01-01x", "may", "1.2.3"};
     for (size_t i = 0; i < sizeof others / sizeof *others; i++) {
-        require(!sto_spelled_date(sto_text_of(others[i]), true, &(sto_date){0}), "%s is read", others[i]);
+        require(!sto_spelled_date(sto_text_of(others[i]), true, &(sto_date){}), "%s is read", others[i]);
     }
 }
 
@@ -122,7 +122,7 @@ TEST(the_hash_never_changes) {
     assert_int_equal(sto_hash((sto_key){1, sto_text_of("Married-civ-spouse")}), 0xae71bab4U);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_decimals_round_as_strtod_does),
         cmocka_unit_test(ties_and_their_neighbours_round_to_even),
@@ -131,5 +131,5 @@ int main(void) {
         cmocka_unit_test(dates_in_any_spelling_match_the_calendar),
         cmocka_unit_test(the_hash_never_changes),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -5,7 +5,7 @@
 
 /* Several batches of rows, with line breaks in quotes and categories that keep arriving. */
 static page large_table(int64_t rows, page *expected) {
-    page text = {0};
+    page text = {};
     print(&text, "n,c,padding,y\n");
     for (int64_t i = 0; i < rows; i++) {
         const long long n = 2 + sto_random_below(1, i, 1000), c = sto_random_below(2, i, 1 + i / 20);
@@ -18,28 +18,28 @@ static page large_table(int64_t rows, page *expected) {
 
 TEST(threads_change_nothing_and_lines_stay_right) {
     enum { ROWS = 60000 };
-    page expected = {0}, text = large_table(ROWS, &expected);
+    page expected = {}, text = large_table(ROWS, &expected);
     const char *words[] = {"label=y ignore=padding", "label=y ignore=padding threads=3"};
     for (int i = 0; i < 2; i++) {
-        char *shown = show_whole(text.text, words[i], NULL);
+        char *shown = show_whole(text.text, words[i], nullptr);
         assert_true(strcmp(shown, expected.text) == 0);
         free(shown);
     }
-    sto_dataset *dataset = dataset_of(text.text, words[1], NULL);
+    sto_dataset *dataset = dataset_of(text.text, words[1], nullptr);
     const char *name;
     int64_t line;
     sto_dataset_locate(dataset, ROWS - 1, &name, &line);
     assert_int_equal(line, 2 * ROWS);
     sto_dataset_free(dataset);
     print(&text, "1,2\n");
-    assert_refused(read_text(text.text, words[1], NULL, &dataset, &error), STO_ERROR_DATA,
+    assert_refused(read_text(text.text, words[1], nullptr, &dataset, &error), STO_ERROR_DATA,
                    "first, line 120002: the row");
     free(text.text);
     free(expected.text);
 }
 
 static void assert_stored(const char *text, bool dense, int width) {
-    sto_dataset *dataset = dataset_of(text, "", NULL);
+    sto_dataset *dataset = dataset_of(text, "", nullptr);
     const sto_matrix *x = &sto_dataset_describe(dataset)->data.x;
     assert_int_equal(!x->row_starts, dense);
     assert_int_equal(!x->values ? 0 : x->type == STO_FLOAT32 ? 4 : 8, width);
@@ -55,7 +55,7 @@ TEST(values_are_stored_as_narrowly_as_is_exact) {
         {"1 1:1 9:1\n\f0 2:0.5\n1 3:0.1", "", "1 1 9;0 2:0.5;1 3:0.1;"},
         {"1 2:3 3:4\n0\n\f0 1:0.1 2:2 3:1\n1 1:5 3:6", "", "1 2:3 3:4;0;0 1:0.1 2:2 3;1 1:5 3:6;"},
         {"1 | a\n\f0 2 3 | a\n1 | a", "", "1 a;0 *2 +3 a;1 a;"}};
-    check_whole(ALL(widening), NULL);
+    check_whole(ALL(widening), nullptr);
 }
 
 /* Gives its text, and then the last byte of it for ever. */
@@ -74,7 +74,7 @@ TEST(endless_records_are_refused_at_the_limit) {
         sto_settings *settings = settings_of(examples[i].words);
         sto_dataset *dataset;
         assert_refused(
-            sto_dataset_read(&(sto_source){"pipe", read_endless, &file}, 1, settings, NULL, &dataset, &error),
+            sto_dataset_read(&(sto_source){"pipe", read_endless, &file}, 1, settings, nullptr, &dataset, &error),
             STO_ERROR_LIMIT, examples[i].expected);
         sto_settings_free(settings);
     }
@@ -89,8 +89,9 @@ static int64_t read_then_fail(void *user, void *buffer, int64_t size, sto_error 
 TEST(a_failing_source_fails_the_read) {
     memory file = memory_of("1 1:1\n0 2:1\n", 0);
     sto_dataset *dataset;
-    assert_refused(sto_dataset_read(&(sto_source){"a.gz", read_then_fail, &file}, 1, NULL, NULL, &dataset, &error),
-                   STO_ERROR_FILE, "a.gz: it is cut short");
+    assert_refused(
+        sto_dataset_read(&(sto_source){"a.gz", read_then_fail, &file}, 1, nullptr, nullptr, &dataset, &error),
+        STO_ERROR_FILE, "a.gz: it is cut short");
 }
 
 TEST(a_row_is_delivered_before_the_next_is_asked_for) {
@@ -98,7 +99,7 @@ TEST(a_row_is_delivered_before_the_next_is_asked_for) {
     memory pipe = memory_of("n\n5\n6\n7\n", 2);
     const sto_source source = {"pipe", read_memory, &pipe};
     sto_reader *reader;
-    assert_ok(sto_reader_open(&source, 1, NULL, model, false, &reader, &error));
+    assert_ok(sto_reader_open(&source, 1, nullptr, model, false, &reader, &error));
     for (int lines = 2; lines <= 4; lines++) {
         sto_block block;
         assert_ok(sto_reader_next(reader, &block, &error));
@@ -113,9 +114,9 @@ TEST(a_stream_grows_its_schema_and_delivers_every_row) {
     const sto_source source = {"pipe", read_memory, &pipe};
     sto_settings *settings = settings_of("label=y hash_bits=0");
     sto_reader *reader;
-    assert_ok(sto_reader_new(&source, 1, settings, NULL, STO_READ_STREAM, &reader, &error));
-    page out = {0};
-    for (sto_block block; sto_reader_next(reader, &block, NULL) == STO_OK && block.data.x.rows == 1;) {
+    assert_ok(sto_reader_new(&source, 1, settings, nullptr, STO_READ_STREAM, &reader, &error));
+    page out = {};
+    for (sto_block block; sto_reader_next(reader, &block, nullptr) == STO_OK && block.data.x.rows == 1;) {
         print(&out, "line %lld y %g columns %lld first %g;", (long long)reader->parts[reader->delivered - 1].first_line,
               block.data.y[0], (long long)block.data.x.columns, *(const double *)block.data.x.values);
     }
@@ -127,7 +128,7 @@ TEST(a_stream_grows_its_schema_and_delivers_every_row) {
 }
 
 static sto_model *fit_text(const char *text, const char *words, bool standardize) {
-    sto_dataset *dataset = dataset_of(text, words, NULL);
+    sto_dataset *dataset = dataset_of(text, words, nullptr);
     sto_settings *settings = settings_of(words);
     if (standardize) assert_ok(sto_dataset_standardize(dataset, settings, &error));
     sto_model *model;
@@ -150,7 +151,7 @@ TEST(standardizing_penalises_in_standard_deviations) {
 static page load(const char *name) {
     FILE *file = fopen(test_data(name), "rb");
     require(file, "%s cannot be opened", name);
-    page text = {0};
+    page text = {};
     char piece[4096];
     for (size_t size; (size = fread(piece, 1, sizeof piece, file)) > 0;) print(&text, "%.*s", (int)size, piece);
     fclose(file);
@@ -178,7 +179,7 @@ TEST(real_tables_reach_their_reference_objectives) {
 
 /* The strings of a JSON list of flat objects, without their keys. */
 static page json_values(const char *json) {
-    page out = {0};
+    page out = {};
     bool is_value = false;
     for (const char *p = json; (p = strchr(p, '"')); p++, is_value = !is_value) {
         print(&out, "%s", is_value ? "[" : "");
@@ -196,8 +197,8 @@ static page json_values(const char *json) {
 static page cells_of(sto_text text) {
     sto_settings *settings = settings_of("header=true");
     sto_shape shape;
-    assert_ok(sto_find_shape(&(sto_sample){text, true, settings}, NULL, &shape, &error));
-    page out = {0};
+    assert_ok(sto_find_shape(&(sto_sample){text, true, settings}, nullptr, &shape, &error));
+    page out = {};
     while (!sto_is_empty(shape.body)) {
         for (sto_cells cells = sto_cells_of(sto_take_record(&shape.body, shape.separator), shape.separator);
              !cells.ended;) {
@@ -249,13 +250,13 @@ TEST(mangled_text_gives_rows_or_a_message) {
         for (int64_t k = 8 * trial; k <= 8 * trial + trial % 5; k++) {
             text[sto_random_below(4, k, length)] = bytes[sto_random_below(5, k, sizeof bytes)];
         }
-        char *shown = show_whole(text, seed->words, NULL);
-        require(shown[0] == '!' ? strlen(shown) > 12 : strchr(shown, ';') != NULL, "%s gave %s", text, shown);
+        char *shown = show_whole(text, seed->words, nullptr);
+        require(shown[0] == '!' ? strlen(shown) > 12 : strchr(shown, ';') != nullptr, "%s gave %s", text, shown);
         free(shown);
     }
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(threads_change_nothing_and_lines_stay_right),
         cmocka_unit_test(values_are_stored_as_narrowly_as_is_exact),
@@ -268,5 +269,5 @@ int main(void) {
         cmocka_unit_test(csv_spectrum_reads_as_its_json_says),
         cmocka_unit_test(mangled_text_gives_rows_or_a_message),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -20,7 +20,7 @@ static double score_of_last_row(const sto_model *model, const char *text) {
     sto_reader *reader;
     sto_block block;
     double scores[1];
-    assert_ok(sto_reader_open(&source, 1, NULL, model, false, &reader, &error));
+    assert_ok(sto_reader_open(&source, 1, nullptr, model, false, &reader, &error));
     assert_ok(sto_reader_next(reader, &block, &error));
     assert_int_equal(block.data.x.rows, 1);
     assert_ok(sto_predict(model, &block.data.x, block.data.offsets, STO_PREDICT_SCORES, 1, scores, &error));
@@ -35,7 +35,7 @@ static double score_of_line(const sto_model *model, const char *line) {
 }
 
 static const sto_field fields[] = {{"T", "Hot pepper!"}, {"o", "0,25"}, {"other", "x"},
-                                   {"d", "2024-03-05"},  {"c", "a\""},  {"n", NULL}};
+                                   {"d", "2024-03-05"},  {"c", "a\""},  {"n", nullptr}};
 
 TEST(lines_and_fields_give_the_bits_of_a_file) {
     const char *words[] = {TABLE_WORDS, TABLE_WORDS " hash_bits=6"};
@@ -53,7 +53,7 @@ TEST(lines_and_fields_give_the_bits_of_a_file) {
 }
 
 TEST(a_line_longer_than_the_stack_is_scored_too) {
-    page line = {0};
+    page line = {};
     print(&line, "1");
     for (int j = 5000; j > 0; j--) print(&line, " %d:%d", j, j % 7);
     print(&line, "\n");
@@ -95,12 +95,12 @@ static void *serve(void *argument) {
     const int64_t before = allocations_made;
     for (int i = 0; i < 500; i++) {
         double a = NAN, b = NAN;
-        sto_predict_line(s->model, "1,5e-200;\"a\"\"\";hot;2024-03-05;0", STO_PREDICT_VALUES, &a, NULL);
-        sto_predict_fields(s->model, fields, 6, STO_PREDICT_SCORES, &b, NULL);
+        sto_predict_line(s->model, "1,5e-200;\"a\"\"\";hot;2024-03-05;0", STO_PREDICT_VALUES, &a, nullptr);
+        sto_predict_fields(s->model, fields, 6, STO_PREDICT_SCORES, &b, nullptr);
         s->total += a + b;
     }
     s->allocations = allocations_made - before;
-    return NULL;
+    return nullptr;
 }
 
 TEST(threads_share_a_model_and_allocate_nothing) {
@@ -109,9 +109,9 @@ TEST(threads_share_a_model_and_allocate_nothing) {
     assert_true(allocations_made > 0);
     server servers[2] = {{.model = model}, {.model = model}};
     pthread_t thread;
-    assert_int_equal(pthread_create(&thread, NULL, serve, &servers[1]), 0);
+    assert_int_equal(pthread_create(&thread, nullptr, serve, &servers[1]), 0);
     serve(&servers[0]);
-    pthread_join(thread, NULL);
+    pthread_join(thread, nullptr);
     assert_near(servers[0].total, servers[1].total, 0);
     assert_int_equal(servers[0].allocations + servers[1].allocations, 0);
     sto_model_free(model);
@@ -128,7 +128,7 @@ TEST(a_stored_preparation_reads_as_before) {
         size_t size;
         assert_ok(sto_model_to_bytes(model, &bytes, &size, &error));
         assert_ok(sto_model_from_bytes(bytes, size, &loaded, &error));
-        char *before = show_whole(e->text, e->words, NULL);
+        char *before = show_whole(e->text, e->words, nullptr);
         check_whole(&(example){e->text, "", before}, 1, loaded);
         assert_near(score_of_line(loaded, e->expected), score_of_line(model, e->expected), 0);
         free(before), free(bytes), sto_model_free(loaded), sto_model_free(model);
@@ -137,17 +137,17 @@ TEST(a_stored_preparation_reads_as_before) {
 
 /* The checksum stops accidents, but a file can be made to pass it. */
 static bool survives(sto_model *model, const unsigned char *bytes, size_t size, const char *line) {
-    if (sto_schema_unpack(&(sto_unpacker){.next = bytes, .left = size}, model, NULL) != STO_OK) return false;
+    if (sto_schema_unpack(&(sto_unpacker){.next = bytes, .left = size}, model, nullptr) != STO_OK) return false;
     double out;
-    sto_predict_line(model, line, STO_PREDICT_SCORES, &out, NULL);
-    for (int64_t j = 0; j < model->info.features; j++) assert_true(sto_model_feature_name(model, j, NULL, 0) >= 0);
+    sto_predict_line(model, line, STO_PREDICT_SCORES, &out, nullptr);
+    for (int64_t j = 0; j < model->info.features; j++) assert_true(sto_model_feature_name(model, j, nullptr, 0) >= 0);
     return true;
 }
 
 TEST(a_damaged_preparation_is_refused_or_harmless) {
     for (const example *e = kinds; e < kinds + 3; e++) {
         sto_model *model = model_of(e->text, e->words);
-        sto_packer packed = {0};
+        sto_packer packed = {};
         sto_schema_pack(model->schema, &packed);
         for (size_t at = 0; at < packed.size; at++) {
             assert_false(survives(model, packed.bytes, at, e->expected));
@@ -167,21 +167,21 @@ TEST(a_model_of_arrays_can_be_named) {
     const sto_model_info info = {.features = 2, .outputs = 1, .classes = 2, .class_values = (double[]){0, 1}};
     const char *features[] = {"a", "b"}, *targets[] = {"y"}, *classes[] = {"no", "yes"};
     sto_model *model;
-    assert_ok(sto_model_new(&info, NULL, &model, &error));
+    assert_ok(sto_model_new(&info, nullptr, &model, &error));
     assert_null(sto_model_format(model));
-    assert_ok(sto_model_set_names(model, NULL, NULL, classes, &error));
+    assert_ok(sto_model_set_names(model, nullptr, nullptr, classes, &error));
     check_whole(&(example){"yes 2:3\n", "", "yes 2:3;"}, 1, model);
     assert_ok(sto_model_set_names(model, features, targets, classes, &error));
     assert_string_equal(sto_model_target_name(model, 0), "y");
     const example examples[] = {{"y,b,a\nyes,2,3\n", "", "yes a:3 b:2;"},
                                 {"y,b,a\nyes,,3\n", "", "!first, line 2: column 'b' has no value"}};
     check_whole(ALL(examples), model);
-    assert_refused(sto_model_set_names(model, features, features, NULL, &error), STO_ERROR_DATA,
+    assert_refused(sto_model_set_names(model, features, features, nullptr, &error), STO_ERROR_DATA,
                    "two columns are called 'a'");
     sto_model_free(model);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lines_and_fields_give_the_bits_of_a_file),
         cmocka_unit_test(a_line_longer_than_the_stack_is_scored_too),
@@ -191,5 +191,5 @@ int main(void) {
         cmocka_unit_test(a_damaged_preparation_is_refused_or_harmless),
         cmocka_unit_test(a_model_of_arrays_can_be_named),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

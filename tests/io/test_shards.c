@@ -24,7 +24,7 @@ typedef struct cursor {
     int64_t at, delivered;
 } cursor;
 
-static int64_t read_text(void *user, void *buffer, int64_t size, __attribute__((unused)) sto_error *error) {
+static int64_t read_text(void *user, void *buffer, int64_t size, sto_error *) {
     cursor *self = user;
     if (size > self->file.size - self->at) size = self->file.size - self->at;
     if (size > 0) memcpy(buffer, self->file.bytes + self->at, (size_t)size);
@@ -58,13 +58,13 @@ static void prepare(reading *self, const text *files, int count, const char *wor
 
 static void read_alone(reading *self, const text *files, int count, const char *words) {
     prepare(self, files, count, words);
-    self->status = sto_dataset_read(self->plain, count, self->settings, NULL, &self->dataset, &self->error);
+    self->status = sto_dataset_read(self->plain, count, self->settings, nullptr, &self->dataset, &self->error);
 }
 
 static void read_own(const sto_team *team, void *context) {
     reading *own = (reading *)context + team->rank;
     sto_settings_set_team(own->settings, team);
-    own->status = sto_dataset_read_shard(own->sources, own->count, own->settings, NULL, &own->dataset, &own->error);
+    own->status = sto_dataset_read_shard(own->sources, own->count, own->settings, nullptr, &own->dataset, &own->error);
 }
 
 static const sto_model *holder_of(const sto_dataset *dataset) {
@@ -101,7 +101,7 @@ static const double *fingerprints(const sto_dataset *dataset) {
     double *coef = (double *)sto_model_describe(model)->coef, *scores = SCRATCH(double, x->rows);
     seed_draws(1);
     for (int64_t j = 0; j < x->columns; j++) coef[j] = draw_normal();
-    assert_ok(sto_predict(model, x, NULL, STO_PREDICT_SCORES, 1, scores, &error));
+    assert_ok(sto_predict(model, x, nullptr, STO_PREDICT_SCORES, 1, scores, &error));
     return scores;
 }
 
@@ -159,7 +159,7 @@ static void check(const text *files, int count, const char *words, sto_status ex
 }
 
 TEST(libsvm_agrees_on_its_first_index_width_and_labels) {
-    text numbers = {0}, words = {0}, scattered = {0}, two_rows = {0};
+    text numbers = {}, words = {}, scattered = {}, two_rows = {};
     for (int i = 0; i < 60; i++) {
         add(&numbers, i % 9 ? "%d %d:1.5 %d:2\n" : "\n# note\n%d %d:1 %d:1\n", i / 20, i == 50 ? 0 : 1, i + 2);
         add(&words, "%s %d:1\r", i < 40 ? "spam" : "ham", 60 - i);
@@ -170,11 +170,11 @@ TEST(libsvm_agrees_on_its_first_index_width_and_labels) {
     check(&words, 1, "", STO_OK);
     check(&scattered, 1, "", STO_OK);
     check(&two_rows, 1, "", STO_OK);
-    check((text[]){{0}, {0}, words}, 3, "", STO_OK);
+    check((text[]){{}, {}, words}, 3, "", STO_OK);
 }
 
 TEST(tables_agree_on_categories_spellings_and_means) {
-    text files[MOST_FILES] = {0};
+    text files[MOST_FILES] = {};
     add(&files[1], "\xef\xbb\xbfSales\r\ny,size,code,note\r\n");
     add(&files[2], "note;code;y;size;extra\n");
     add(&files[3], "y,size,code,note\n");
@@ -192,14 +192,14 @@ TEST(tables_agree_on_categories_spellings_and_means) {
 }
 
 TEST(vowpal_wabbit_text_agrees_on_its_names) {
-    text file = {0};
+    text file = {};
     for (int i = 0; i < 50; i++) add(&file, "%d 2 |a w%d:2 |b v%d\n", i % 2, 50 - i, i % 7);
     check(&file, 1, "cross=a:b", STO_OK);
 }
 
 /* Read from inside one of these cells, every quote that closes seems to open, so no guess falls into step. */
 TEST(quotes_that_mislead_a_worker_are_found_out) {
-    text file = {0};
+    text file = {};
     add(&file, "y,note\n");
     for (int i = 0; i < 1100; i++) add(&file, "%d,\"\n%0*d\n\"\n", i % 2, 900 + i % 7, i % 5);
     check(&file, 1, "label=y categorical=note", STO_OK);
@@ -208,7 +208,7 @@ TEST(quotes_that_mislead_a_worker_are_found_out) {
 
 TEST(a_bad_row_has_its_true_line) {
     for (int bad = 3; bad < 90; bad += 17) {
-        text files[2] = {0};
+        text files[2] = {};
         for (int i = 0; i < 90; i++)
             add(&files[i / 45], i == bad ? "%s1,2,3\n" : "%s1,\"x\ny\"\n0,z\n", i % 45 ? "" : "y,note\n");
         check(files, 2, "label=y", STO_ERROR_DATA);
@@ -218,7 +218,7 @@ TEST(a_bad_row_has_its_true_line) {
 
 TEST(a_bad_row_that_begins_a_shard_has_its_line) {
     for (int bad = 1; bad < 8; bad++) {
-        text file = {0};
+        text file = {};
         for (int i = 0; i < 8; i++) add(&file, "%d 1:%c\n", i % 2, i == bad ? 'x' : '1');
         check(&file, 1, "", STO_ERROR_DATA);
         check(&file, 1, "skip_bad_rows=true", STO_OK);
@@ -226,7 +226,7 @@ TEST(a_bad_row_that_begins_a_shard_has_its_line) {
 }
 
 TEST(faults_that_take_all_the_rows_to_see) {
-    text blank = {0}, cased = {0}, cut = {0}, whole = {0};
+    text blank = {}, cased = {}, cut = {}, whole = {};
     add(&blank, "\n\n\n\n\n\n\n\n\n");
     add(&cased, "y,x\n");
     for (int i = 0; i < 60; i++) {
@@ -243,7 +243,7 @@ TEST(faults_that_take_all_the_rows_to_see) {
 }
 
 TEST(no_worker_reads_everything) {
-    text file = {0};
+    text file = {};
     while (file.size < ROOM - 2000) add(&file, "%d 1:1 #%01000d\n", (int)(file.size % 2), 0);
     assert_in_range(check_team(&file, 1, "", 4, STO_OK), file.size / 4, file.size * 6 / 10);
 }
@@ -262,12 +262,12 @@ static void add_table_row(text *file, const char *end) {
     }
 }
 
-static void add_libsvm_row(text *file, __attribute__((unused)) const char *end) {
+static void add_libsvm_row(text *file, const char *) {
     add(file, "%s %s%s%s", ANY("1", "+1", "-1"), ANY("1:1", "2:1", "2:0.1", "1:1", "0:1"), ANY("", " 3:1", " 9:1e-3"),
         ANY("", "", " # \"note"));
 }
 
-static void add_vw_row(text *file, __attribute__((unused)) const char *end) {
+static void add_vw_row(text *file, const char *) {
     add(file, "%s |%s %s", ANY("1", "-1", "1 2", "-1 1 0.5", "1", ""), ANY("a", "b", ""), ANY("u", "v:2", "w u", "1"));
 }
 
@@ -309,7 +309,7 @@ TEST(random_files_are_read_as_by_one) {
     }
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         SAMPLE_TEST(libsvm_agrees_on_its_first_index_width_and_labels),
         SAMPLE_TEST(tables_agree_on_categories_spellings_and_means),
@@ -321,5 +321,5 @@ int main(void) {
         SAMPLE_TEST(random_files_are_read_as_by_one),
         SAMPLE_TEST(no_worker_reads_everything),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

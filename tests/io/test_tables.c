@@ -23,7 +23,7 @@ TEST(every_way_of_saving_gives_the_same_rows) {
         "n,c,y\n1.5,a,yes\n\f2000,b,no\n",
     };
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
-        check_whole((example[]){{texts[i], "label=y", CLEAN}, {texts[i], "label=3", CLEAN}}, 2, NULL);
+        check_whole((example[]){{texts[i], "label=y", CLEAN}, {texts[i], "label=3", CLEAN}}, 2, nullptr);
     }
 }
 
@@ -38,7 +38,7 @@ TEST(headers_are_found_or_asked_for) {
         {"\"x\" \"y\"\n\"1\" 5 \"a\"\n\"2\" 6 \"b\"\n\"3\" 7 \"a\"\n", "label=y", "a x:5;b x:6;a x:7;"},
         {"x:y\n5:a\n6:b\n", "label=y separator=:", "a x:5;b x:6;"},
     };
-    check_whole(ALL(examples), NULL);
+    check_whole(ALL(examples), nullptr);
 }
 
 TEST(quotes) {
@@ -49,7 +49,7 @@ TEST(quotes) {
         {"c,y\n\"a\nb\",1\n\"open,0\nb,1\n", "label=y", "!first, line 4: the quote that opens '\"open' is not closed"},
         {"c,y\na,1\n\"open,0\n\"b\",0\n", "label=y skip_bad_rows=true", "1 c=a;0 c=b; skipped 1"},
     };
-    check_whole(ALL(examples), NULL);
+    check_whole(ALL(examples), nullptr);
 }
 
 TEST(columns_become_features) {
@@ -72,7 +72,7 @@ TEST(columns_become_features) {
         {"n,y\n1,a\n2,NA\n3,A\n", "label=y categorical=y", "a n;NA n:2;A n:3;"},
         {"c,n,y\nnew,x,odd\na,1,p\nb,2,q\n", "label=y skip_bad_rows=true", "p c=a n;q c=b n:2; skipped 1"},
     };
-    check_whole(ALL(examples), NULL);
+    check_whole(ALL(examples), nullptr);
 }
 
 TEST(bad_tables_name_the_line_and_cause) {
@@ -101,7 +101,7 @@ TEST(bad_tables_name_the_line_and_cause) {
         {"c,y\na,0\ncaf\xe9,1\n", "label=y", "!first, line 3: the text is not UTF-8 (it has the byte 0xe9); name its"},
         {"caf\xe9,y\n1,0\n", "label=y", "!first, line 1: the text is not UTF-8"},
     };
-    check_whole(ALL(examples), NULL);
+    check_whole(ALL(examples), nullptr);
 }
 
 TEST(a_model_matches_columns_by_name) {
@@ -136,7 +136,7 @@ TEST(crosses_know_those_spellings_too) {
     check_whole(
         &(example){"b,k,y\nTrue,1,0\nTRUE,1.0,1\nTRUE,,0\n\fb,k,y\ntrue,NA,1\n", words,
                    "0 b=True k=1 b=True*k=1;1 b=True k=1 b=True*k=1;0 b=True k= b=True*k=;1 b=True k= b=True*k=;"},
-        1, NULL);
+        1, nullptr);
     sto_model *model = model_of("b,k,y\nTrue,1.0,0\nFalse,2,1\n", words);
     check_blocks(&(example){"b,k\nTRUE,1\nfalse,1\n", "", " b=True k=1.0 b=True*k=1.0; b=False k=1.0; unseen 1"}, 1,
                  model);
@@ -151,10 +151,10 @@ TEST(a_lone_text_column_keeps_its_commas) {
 }
 
 TEST(the_summary_tells_what_each_column_became) {
-    page text = {0};
+    page text = {};
     print(&text, "code,size,colour,y\n");
     for (int i = 0; i < 40; i++) print(&text, "k%d,%.0d,%s,%d\n", i, i, i % 2 ? "red" : "blue", i % 3);
-    sto_dataset *dataset = dataset_of(text.text, "label=y", NULL);
+    sto_dataset *dataset = dataset_of(text.text, "label=y", nullptr);
     const sto_dataset_info *info = sto_dataset_describe(dataset);
     const sto_column_info *column = info->column_info;
     assert_string_equal(column[0].kind, "ignored");
@@ -166,7 +166,7 @@ TEST(the_summary_tells_what_each_column_became) {
     free(text.text);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_way_of_saving_gives_the_same_rows),
         cmocka_unit_test(headers_are_found_or_asked_for),
@@ -179,5 +179,5 @@ int main(void) {
         cmocka_unit_test(a_lone_text_column_keeps_its_commas),
         cmocka_unit_test(the_summary_tells_what_each_column_became),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

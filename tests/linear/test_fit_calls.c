@@ -55,8 +55,8 @@ TEST(index_types_give_the_same_bits) {
 TEST(implied_ones_give_the_same_optimum) {
     const sample problem = sample_of((recipe){3, LOGISTIC, 3000, 4000, .per_row = 6, .binary = true});
     sto_data data = data_of(&problem, WIDE_INDICES);
-    data.x.values = NULL;
-    assert_optimal(fit_data(&data, NULL), &problem, 1e-4);
+    data.x.values = nullptr;
+    assert_optimal(fit_data(&data, nullptr), &problem, 1e-4);
 }
 
 TEST(any_numbers_can_be_classes) {
@@ -107,7 +107,7 @@ TEST(threads_reach_the_same_optimum_and_repeat_their_bits) {
         const sto_settings *settings = settings_for(&problem, "threads=3");
         const sto_model *threaded = fit_data(&data, settings);
         assert_same_bits(threaded, fit_data(&data, settings));
-        assert_agree(threaded, fit_data(&data, NULL), &problem);
+        assert_agree(threaded, fit_data(&data, nullptr), &problem);
     }
 }
 
@@ -119,18 +119,18 @@ typedef struct job {
 
 static void *run_job(void *argument) {
     job *work = argument;
-    sto_fit(&work->data, work->settings, &work->model, NULL);
-    return NULL;
+    sto_fit(&work->data, work->settings, &work->model, nullptr);
+    return nullptr;
 }
 
 TEST(two_fits_at_once_give_the_bits_of_one) {
     for (int kind = 0; kind < 2; kind++) {
         const sample problem = large_problem(kind, 3);
-        job work = {data_of(&problem, kind ? CSR : DENSE), settings_for(&problem, "threads=2"), NULL};
+        job work = {data_of(&problem, kind ? CSR : DENSE), settings_for(&problem, "threads=2"), nullptr};
         pthread_t other;
-        assert_int_equal(pthread_create(&other, NULL, run_job, &work), 0);
+        assert_int_equal(pthread_create(&other, nullptr, run_job, &work), 0);
         const sto_model *mine = fit_data(&work.data, work.settings);
-        pthread_join(other, NULL);
+        pthread_join(other, nullptr);
         assert_non_null(keep_model(work.model));
         assert_same_bits(mine, work.model);
         assert_same_bits(mine, fit_data(&work.data, work.settings));
@@ -170,8 +170,8 @@ TEST(each_model_of_a_path_is_its_own_penaltys_optimum) {
         const sto_data data = data_of(&problem, run % 2 ? CSR : DENSE);
         sto_penalty grid[COUNT];
         sto_model *models[COUNT];
-        assert_ok(sto_penalty_grid(&data, NULL, l1_ratio, COUNT, grid, &error));
-        assert_ok(sto_fit_path(&data, NULL, grid, COUNT, models, &error));
+        assert_ok(sto_penalty_grid(&data, nullptr, l1_ratio, COUNT, grid, &error));
+        assert_ok(sto_fit_path(&data, nullptr, grid, COUNT, models, &error));
         for (int p = 0; p < COUNT; p++) keep_model(models[p]);
         for (int p = 0; p < COUNT; p++) {
             problem.l2 = grid[p].l2;
@@ -342,5 +342,5 @@ int main(int count, char **arguments) {
         SAMPLE_TEST(settings_that_do_not_fit_the_data),
         SAMPLE_TEST(malformed_csr_is_refused),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

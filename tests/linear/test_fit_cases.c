@@ -32,7 +32,7 @@ TEST(one_huge_entry_on_the_right_side_changes_nothing) {
         const sample problem = problem_of(LOGISTIC, run % 2 ? LARGE : (size){1000, 5});
         const sto_data data = data_of(&problem, DENSE);
         double *entry = (double *)data.x.values + 7 * problem.columns;
-        const double weight = sto_model_describe(fit_data(&data, NULL))->coef[0];
+        const double weight = sto_model_describe(fit_data(&data, nullptr))->coef[0];
         *entry = copysign(1e3, problem.y[7] > 0 ? weight : -weight);
         const double expected =
             sto_model_describe(fit_data(&data, settings_for(&problem, problems[run / 2])))->objective;
@@ -107,7 +107,7 @@ TEST(rows_of_weight_zero_are_absent) {
 TEST(class_weights_multiply_row_weights_and_balance_counts_weight) {
     for (loss_kind loss = LOGISTIC; loss <= SQUARED_HINGE; loss++) {
         sample problem = sample_of((recipe){2, loss, 300, 4, .outputs = 3}), given = problem, balanced = problem;
-        double totals[3] = {0};
+        double totals[3] = {};
         problem.weights = filled(300, 0), given.weights = filled(300, 0), balanced.weights = filled(300, 0);
         for (int i = 0; i < 300; i++)
             totals[(int)problem.y[i]] += problem.weights[i] = draw_uniform(0, 1) + problem.y[i];
@@ -129,7 +129,7 @@ TEST(a_balanced_class_with_no_weight_gets_probability_zero) {
         assert_true(succeeded(sto_model_describe(model)->stop));
         const sto_data data = data_of(&problem, DENSE);
         double *p = filled(200 * outputs, NAN);
-        assert_ok(sto_predict(model, &data.x, NULL, STO_PREDICT_PROBABILITIES, 1, p, &error));
+        assert_ok(sto_predict(model, &data.x, nullptr, STO_PREDICT_PROBABILITIES, 1, p, &error));
         for (int64_t i = 0; i < 200 * outputs; i++) assert_true(i % outputs == 1 ? p[i] == 0 : p[i] > 0 && p[i] < 1);
     }
 }
@@ -349,5 +349,5 @@ int main(int count, char **arguments) {
         SAMPLE_TEST(nearly_separable_data_has_one),
         SAMPLE_TEST(sdca_and_cd_converge_on_their_own_ground),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -79,7 +79,7 @@ TEST(implied_ones_score_as_stored_ones) {
     const sto_model *model = random_model(&problem, 40);
     sto_data data = data_of(&problem, CSR);
     const double *stored = predict(model, &data, STO_PREDICT_SCORES, 1);
-    data.x.values = NULL;
+    data.x.values = nullptr;
     assert_memory_equal(predict(model, &data, STO_PREDICT_SCORES, 1), stored, 100 * sizeof(double));
 }
 
@@ -117,7 +117,7 @@ static const sto_model *identity_model(const char *words, int64_t classes) {
 }
 
 TEST(predictions_speak_in_the_labels_units) {
-    const sto_data data = column_of((double[]){-1000, 0, 2}, NULL, 3);
+    const sto_data data = column_of((double[]){-1000, 0, 2}, nullptr, 3);
     const sto_model *model = identity_model("loss=logistic", 2);
     assert_memory_equal(predict(model, &data, STO_PREDICT_VALUES, 1), ((double[]){-3, -3, 8}), 3 * sizeof(double));
     assert_memory_equal(predict(model, &data, STO_PREDICT_CLASS_INDICES, 1), ((double[]){0, 0, 1}), 3 * sizeof(double));
@@ -153,9 +153,9 @@ static void *predict_row_by_row(void *argument) {
     shared_work *work = argument;
     for (int64_t i = 0; i < work->x.rows; i++) {
         const sto_matrix row = {1, work->x.columns, .values = (const double *)work->x.values + i * work->x.columns};
-        sto_predict(work->model, &row, NULL, STO_PREDICT_SCORES, 0, work->out + i, NULL);
+        sto_predict(work->model, &row, nullptr, STO_PREDICT_SCORES, 0, work->out + i, nullptr);
     }
-    return NULL;
+    return nullptr;
 }
 
 TEST(threads_change_nothing) {
@@ -171,9 +171,9 @@ TEST(threads_change_nothing) {
 
     shared_work mine = {model, data.x, filled(problem.rows, NAN)}, theirs = {model, data.x, filled(problem.rows, NAN)};
     pthread_t other;
-    assert_int_equal(pthread_create(&other, NULL, predict_row_by_row, &theirs), 0);
+    assert_int_equal(pthread_create(&other, nullptr, predict_row_by_row, &theirs), 0);
     predict_row_by_row(&mine);
-    pthread_join(other, NULL);
+    pthread_join(other, nullptr);
     assert_memory_equal(mine.out, theirs.out, (size_t)problem.rows * sizeof(double));
     for (int64_t i = 0; i < problem.rows; i++) assert_near(mine.out[i], alone[i], 1e-13);
 }
@@ -199,7 +199,7 @@ TEST(a_sparse_row_has_the_same_bits_alone_and_in_a_batch) {
 
 TEST(tiny_probabilities_keep_their_digits) {
     const double scores[] = {-20, -299, -301, -700};
-    const sto_data data = column_of(scores, NULL, 4);
+    const sto_data data = column_of(scores, nullptr, 4);
     const double *p = predict(identity_model("loss=logistic", 2), &data, STO_PREDICT_PROBABILITIES, 1);
     for (int i = 0; i < 4; i++) assert_near(p[2 * i + 1] * (1 + exp(-scores[i])), 1, 1e-15);
 }
@@ -211,7 +211,7 @@ TEST(one_row_allocates_nothing) {
     double out[25];
     count_allocations();
     for (sto_prediction kind = STO_PREDICT_VALUES; kind <= STO_PREDICT_PROBABILITIES; kind++) {
-        assert_ok(sto_predict(model, &data.x, NULL, kind, 0, out, &error));
+        assert_ok(sto_predict(model, &data.x, nullptr, kind, 0, out, &error));
     }
     assert_int_equal(allocations_made, 0);
     filled(1, 0);
@@ -229,18 +229,19 @@ static sto_matrix two_rows(const int32_t *starts, const int32_t *indices) {
 }
 
 TEST(malformed_rows_are_named) {
-    assert_not_predicted(two_rows((int32_t[]){0, 1, 2}, (int32_t[]){0, -1}), NULL, "row 1: index -1");
-    assert_not_predicted(two_rows((int32_t[]){0, 1, 2}, (int32_t[]){4, 0}), NULL, "row 0: index 4");
-    assert_not_predicted(two_rows((int32_t[]){0, 2, 1}, (int32_t[]){0, 0}), NULL, "row_starts[2]");
-    assert_not_predicted(two_rows((int32_t[]){0, 1, 3}, (int32_t[]){0, 0}), NULL, "row_starts[2]");
-    assert_not_predicted(two_rows((int32_t[]){0, 1, 2}, NULL), NULL, "NULL");
-    sto_matrix wide = two_rows((int32_t[]){0, 1, 2}, NULL);
+    assert_not_predicted(two_rows((int32_t[]){0, 1, 2}, (int32_t[]){0, -1}), nullptr, "row 1: index -1");
+    assert_not_predicted(two_rows((int32_t[]){0, 1, 2}, (int32_t[]){4, 0}), nullptr, "row 0: index 4");
+    assert_not_predicted(two_rows((int32_t[]){0, 2, 1}, (int32_t[]){0, 0}), nullptr, "row_starts[2]");
+    assert_not_predicted(two_rows((int32_t[]){0, 1, 3}, (int32_t[]){0, 0}), nullptr, "row_starts[2]");
+    assert_not_predicted(two_rows((int32_t[]){0, 1, 2}, nullptr), nullptr, "NULL");
+    sto_matrix wide = two_rows((int32_t[]){0, 1, 2}, nullptr);
     wide.indices = (int64_t[]){0, (int64_t)1 << 32};
     wide.index_type = STO_INT64;
-    assert_not_predicted(wide, NULL, "row 1: index 4294967296");
+    assert_not_predicted(wide, nullptr, "row 1: index 4294967296");
 
-    assert_not_predicted((sto_matrix){2, 1, .values = (double[]){1, NAN}}, NULL, "row 1: column 0 is NaN");
-    assert_not_predicted((sto_matrix){2, 1, .values = (double[]){-INFINITY, 1}}, NULL, "row 0: column 0 is infinity");
+    assert_not_predicted((sto_matrix){2, 1, .values = (double[]){1, NAN}}, nullptr, "row 1: column 0 is NaN");
+    assert_not_predicted((sto_matrix){2, 1, .values = (double[]){-INFINITY, 1}}, nullptr,
+                         "row 0: column 0 is infinity");
     assert_not_predicted((sto_matrix){2, 1, .values = (double[]){1, 1}}, (double[]){0, NAN}, "row 1: the offset");
     assert_not_predicted((sto_matrix){1, 1, .values = (double[]){1e308}}, (double[]){1e308}, "overflows");
 }
@@ -248,9 +249,9 @@ TEST(malformed_rows_are_named) {
 TEST(a_kind_that_the_model_lacks_is_refused) {
     const sto_matrix x = {1, 1, .values = (double[]){1}};
     double out[2];
-    assert_refused(sto_predict(identity_model("loss=hinge", 2), &x, NULL, STO_PREDICT_PROBABILITIES, 1, out, &error),
+    assert_refused(sto_predict(identity_model("loss=hinge", 2), &x, nullptr, STO_PREDICT_PROBABILITIES, 1, out, &error),
                    STO_ERROR_SETTING, "hinge");
-    assert_refused(sto_predict(identity_model("loss=huber", 0), &x, NULL, STO_PREDICT_CLASS_INDICES, 1, out, &error),
+    assert_refused(sto_predict(identity_model("loss=huber", 0), &x, nullptr, STO_PREDICT_CLASS_INDICES, 1, out, &error),
                    STO_ERROR_SETTING, "no classes");
 }
 
@@ -329,7 +330,7 @@ TEST(labels_that_the_model_cannot_score_are_named) {
                          "targets");
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         SAMPLE_TEST(scores_match_a_plain_loop_in_every_layout_and_width),
         SAMPLE_TEST(implied_ones_score_as_stored_ones),
@@ -347,5 +348,5 @@ int main(void) {
         SAMPLE_TEST(regression_figures_match_a_worked_example),
         SAMPLE_TEST(labels_that_the_model_cannot_score_are_named),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -37,7 +37,7 @@ TEST(libsvm_files_reach_their_optima) {
     for (size_t f = 0; f < sizeof FILES / sizeof *FILES; f++) {
         const sto_source source = {FILES[f].file, sto_read_stdio, open_data(FILES[f].file)};
         sto_dataset *dataset;
-        assert_ok(sto_dataset_read(&source, 1, NULL, NULL, &dataset, &error));
+        assert_ok(sto_dataset_read(&source, 1, nullptr, nullptr, &dataset, &error));
         fclose(source.user);
         assert_reached(&sto_dataset_describe(dataset)->data, FILES[f], 1e-4);
         assert_reached(&sto_dataset_describe(dataset)->data, FILES[f], 1e-8);
@@ -48,14 +48,14 @@ TEST(libsvm_files_reach_their_optima) {
 /* The certified values are on lines such as "B1 1.002 0.0004". From line 61, y comes first. */
 static void assert_certified(const char *name, int variables, int degree, bool intercept) {
     enum { MOST_ROWS = 64, MOST_COLUMNS = 8 };
-    double x[MOST_ROWS * MOST_COLUMNS], y[MOST_ROWS], certified[MOST_COLUMNS] = {0};
+    double x[MOST_ROWS * MOST_COLUMNS], y[MOST_ROWS], certified[MOST_COLUMNS] = {};
     sto_data data = {{0, variables * degree, .values = x}, .y = y};
     FILE *file = open_data(name);
     char line[256];
     for (int number = 1; fgets(line, sizeof line, file); number++) {
         char *text = line + strspn(line, " \r\n");
         if (text[0] == 'B' && text[1] >= '0' && text[1] < '0' + MOST_COLUMNS)
-            certified[text[1] - '0'] = strtod(text + 2, NULL);
+            certified[text[1] - '0'] = strtod(text + 2, nullptr);
         if (number < 61 || !*text) continue;
         double *row = x + data.x.rows * data.x.columns;
         y[data.x.rows++] = strtod(text, &text);
@@ -82,7 +82,7 @@ static const sto_model_info *fit_without_optimum(const char *name, const char *o
     const sto_source source = {name, sto_read_stdio, open_data(name)};
     sto_settings *settings = settings_of(options);
     sto_dataset *dataset;
-    assert_ok(sto_dataset_read(&source, 1, settings, NULL, &dataset, &error));
+    assert_ok(sto_dataset_read(&source, 1, settings, nullptr, &dataset, &error));
     const sto_model_info *info = sto_model_describe(fit_data(&sto_dataset_describe(dataset)->data, settings));
     assert_string_equal(sto_stop_name(info->stop), "no_finite_optimum");
     sto_dataset_free(dataset);
@@ -102,12 +102,12 @@ TEST(separation_is_seen_with_a_sampled_or_partial_hessian) {
     fit_without_optimum("tables/sms.tsv", "label=1 l2=0 epochs=100");
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         SAMPLE_TEST(libsvm_files_reach_their_optima),
         SAMPLE_TEST(adult_without_a_penalty_is_separable_and_its_weights_stay_modest),
         SAMPLE_TEST(separation_is_seen_with_a_sampled_or_partial_hessian),
         SAMPLE_TEST(nist_regressions_give_eight_certified_digits),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

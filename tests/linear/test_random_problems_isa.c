@@ -129,7 +129,7 @@ static const char *try_fit(const sample *problem, const sto_data *data, attempt 
     static sto_error error;
     sto_model *model;
     const sto_status status = sto_fit(data, settings_for(problem, how.words), &model, &error);
-    if (status == STO_ERROR_SETTING && may_decline(problem, how.words)) return NULL;
+    if (status == STO_ERROR_SETTING && may_decline(problem, how.words)) return nullptr;
     if (status != STO_OK) return error.message;
     *lowest = fmin(*lowest, sto_model_describe(keep_model(model))->objective);
     return fault_or_shortfall(model, problem, how.must_succeed, best);
@@ -161,19 +161,19 @@ static bool passes(uint64_t seed, shape kind, int *loose_references) {
         if (fault) print_error("seed %llu [%s] %s\n", (unsigned long long)seed, attempts[a].words, fault);
         sound &= !fault;
     }
-    const char *fault = is_kinked(problem.loss) ? NULL : try_team(&problem, layout, best);
+    const char *fault = is_kinked(problem.loss) ? nullptr : try_team(&problem, layout, best);
     if (fault) print_error("seed %llu [in a team] %s\n", (unsigned long long)seed, fault);
     sound &= !fault;
     *loose_references += lowest < best * (1 - 1e-7);
     if (!sound) describe(&problem, layout);
-    release_samples(NULL);
+    release_samples(nullptr);
     return sound;
 }
 
 static void check_seeds(shape kind, uint64_t count) {
     char *text = getenv("STOCHOPT_SEEDS");
     const uint64_t first = text ? strtoull(text, &text, 10) : 0;
-    if (text) count = *text == ':' ? strtoull(text + 1, NULL, 10) : 1;
+    if (text) count = *text == ':' ? strtoull(text + 1, nullptr, 10) : 1;
     int failures = 0, loose_references = 0;
     for (uint64_t seed = first; seed < first + count; seed++) failures += !passes(seed, kind, &loose_references);
     require(failures == 0, "%d of %d problems failed", failures, (int)count);
@@ -193,5 +193,5 @@ int main(int count, char **arguments) {
         SAMPLE_TEST(tall_problems_too_large_to_polish),
         SAMPLE_TEST(sparse_problems_with_thousands_of_features),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -33,12 +33,12 @@ static void assert_ascends(const sample *problem, const double *sizes, const sto
 TEST(dual_ascent_converges_when_each_worker_sees_one_class) {
     sample problem = wide_problem(LOGISTIC, 1);
     problem.l2 = 1e-3;
-    assert_ascends(&problem, EVEN, NULL);
-    assert_ascends(&problem, UNEVEN, NULL);
+    assert_ascends(&problem, EVEN, nullptr);
+    assert_ascends(&problem, UNEVEN, nullptr);
     assert_ascends(&problem, EVEN, fit(&problem, CSR, "epochs=2"));
     problem = wide_problem(LOGISTIC, 4);
     problem.l2 = 1e-3;
-    assert_ascends(&problem, EVEN, NULL);
+    assert_ascends(&problem, EVEN, nullptr);
 }
 
 /* Unguarded, the ascent overflows here, and leaves Newton's method a hopeless start. */
@@ -51,7 +51,7 @@ TEST(large_counts_with_uneven_weights_converge) {
         problem.y[i] = floor(pow(problem.y[i], 3));
     }
     const double best = sto_model_describe(fit(&problem, CSR, "tol=1e-6"))->objective;
-    const sto_model_info *info = fit_by_label(&problem, EVEN, NULL);
+    const sto_model_info *info = fit_by_label(&problem, EVEN, nullptr);
     assert_int_equal(info->stop, STO_STOP_CONVERGED);
     assert_near(info->objective, best, 1e-4 * best);
     assert_in_range(info->epochs, 1, 100);
@@ -101,14 +101,12 @@ TEST(a_path_is_followed_together) {
     }
 }
 
-static bool cancel_after_two(const sto_progress *progress, __attribute__((unused)) void *user) {
-    return progress->epoch >= 2;
-}
+static bool cancel_after_two(const sto_progress *progress, void *) { return progress->epoch >= 2; }
 
 TEST(one_worker_cancels_for_all) {
     const sample problem = wide_problem(LOGISTIC, 1);
     shard *shards = shards_of(&problem, CSR, "", BY_LABEL, UNEVEN, 4);
-    sto_settings_set_progress(shards[2].settings, cancel_after_two, NULL);
+    sto_settings_set_progress(shards[2].settings, cancel_after_two, nullptr);
     fit_shards(shards, 4);
     for (int rank = 0; rank < 4; rank++) {
         assert_int_equal(shards[rank].status, STO_OK);
@@ -142,7 +140,7 @@ TEST(one_worker_fails_for_all) {
     assert_all_fail(shards, STO_ERROR_DATA, message, message);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         SAMPLE_TEST(dual_ascent_converges_when_each_worker_sees_one_class),
         SAMPLE_TEST(large_counts_with_uneven_weights_converge),
@@ -151,5 +149,5 @@ int main(void) {
         SAMPLE_TEST(one_worker_cancels_for_all),
         SAMPLE_TEST(one_worker_fails_for_all),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -12,7 +12,7 @@ static sto_split holdout(const sample *problem, const char *words, double fracti
 }
 
 /* Sorted by class: 700, 290, 9 and 1 rows. */
-static sample skewed_classes(void) {
+static sample skewed_classes() {
     const sample problem = sample_of((recipe){1, LOGISTIC, 1000, 3, .outputs = 4});
     for (int i = 0; i < 1000; i++) problem.y[i] = (i >= 700) + (i >= 990) + (i >= 999);
     return problem;
@@ -21,7 +21,7 @@ static sample skewed_classes(void) {
 TEST(a_holdout_takes_its_share_of_each_class) {
     const sample problem = skewed_classes();
     const sto_split split = holdout(&problem, "", 0.2);
-    int held[4] = {0}, uses[1000] = {0};
+    int held[4] = {}, uses[1000] = {};
     for (int64_t i = 0; i < split.held_out.subset_size; i++) {
         assert_true(i == 0 || split.held_out.subset[i] > split.held_out.subset[i - 1]);
         held[(int)problem.y[split.held_out.subset[i]]]++;
@@ -202,7 +202,7 @@ TEST(empty_columns_leave_the_curve_alone) {
 TEST(the_default_grid_brackets_the_best_penalty) {
     for (int run = 0; run < 4; run++) {
         const sample problem = sample_of((recipe){7, run % 2 ? SQUARED : LOGISTIC, 200, .columns = 40});
-        const sto_curve curve = tune(&problem, run < 2 ? "folds=3" : "folds=3 l1_ratio=1", NULL, 0).curve;
+        const sto_curve curve = tune(&problem, run < 2 ? "folds=3" : "folds=3 l1_ratio=1", nullptr, 0).curve;
         assert_int_equal(curve.count, 20);
         assert_in_range(curve.best, 1, 18);
         assert_true(curve.points[curve.best].held_out.loss < 0.95 * curve.constant.loss);
@@ -215,9 +215,9 @@ TEST(one_large_column_does_not_cut_the_grid_short) {
     sample problem = sample_of((recipe){7, SQUARED, 400, .columns = 8});
     for (int run = 0; run < 2; run++) {
         const char *words = run ? "folds=3 l1_ratio=1" : "folds=3 l1_ratio=0.5";
-        const sto_curve plain = tune(&problem, words, NULL, 0).curve;
+        const sto_curve plain = tune(&problem, words, nullptr, 0).curve;
         transform_column(&problem, 0, 1e6, 0);
-        const sto_curve raw = tune(&problem, words, NULL, 0).curve;
+        const sto_curve raw = tune(&problem, words, nullptr, 0).curve;
         transform_column(&problem, 0, 1e-6, 0);
         assert_true(raw.points[raw.best].held_out.loss < 1.05 * plain.points[plain.best].held_out.loss);
     }
@@ -238,7 +238,7 @@ static void assert_not_tuned(const sample *problem, const sto_settings *settings
 
 TEST(bad_input_is_named) {
     const sample skewed = skewed_classes(), problem = sample_of((recipe){9, SQUARED, 20, .columns = 2});
-    assert_not_tuned(&skewed, NULL, STO_ERROR_DATA, "class 3 has only 1 row, too few for 5 folds");
+    assert_not_tuned(&skewed, nullptr, STO_ERROR_DATA, "class 3 has only 1 row, too few for 5 folds");
     assert_not_tuned(&problem, settings_for(&problem, "folds=21"), STO_ERROR_DATA, "there are 20");
     assert_not_tuned(&problem, settings_for(&problem, "l2=1"), STO_ERROR_SETTING, "l2");
     problem.values[15] = NAN;
@@ -283,7 +283,7 @@ TEST(progress_rises_on_the_callers_thread_and_can_cancel) {
     assert_false(seen.misled);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         SAMPLE_TEST(a_holdout_takes_its_share_of_each_class),
         SAMPLE_TEST(an_ordered_holdout_is_the_last_rows),
@@ -300,5 +300,5 @@ int main(void) {
         SAMPLE_TEST(every_fold_holds_each_class),
         SAMPLE_TEST(progress_rises_on_the_callers_thread_and_can_cancel),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

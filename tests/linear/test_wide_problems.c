@@ -11,7 +11,7 @@ TEST(narrowed_rows_reach_the_optimum) {
         sample problem = wide_problem((loss_kind[]){LOGISTIC, SQUARED, SQUARED_HINGE}[run % 3], run == 3 ? 3 : 1);
         problem.l1 = run == 4 ? 1e-2 : 0;
         problem.intercept = run != 2;
-        problem.weights = run == 5 ? filled(problem.rows, 1) : NULL;
+        problem.weights = run == 5 ? filled(problem.rows, 1) : nullptr;
         for (int64_t i = 0; problem.weights && i < problem.rows; i += 3) problem.weights[i] = (double)(i % 4);
         round_to_float32(&problem);
         const double best = newton_optimum(&problem).objective;
@@ -27,7 +27,7 @@ TEST(a_path_that_gains_l1_is_not_folded) {
     sample problem = wide_problem(LOGISTIC, 1);
     const sto_data data = data_of(&problem, CSR);
     sto_model *models[2];
-    assert_ok(sto_fit_path(&data, NULL, (sto_penalty[]){{1e-2, 0}, {1e-3, 1e-3}}, 2, models, &error));
+    assert_ok(sto_fit_path(&data, nullptr, (sto_penalty[]){{1e-2, 0}, {1e-3, 1e-3}}, 2, models, &error));
     keep_model(models[0]);
     problem.l2 = problem.l1 = 1e-3;
     assert_optimal(keep_model(models[1]), &problem, 1e-4);
@@ -49,15 +49,15 @@ TEST(a_fault_is_named_by_the_callers_column) {
     problem.values[last] = NAN;
     const sto_data data = data_of(&problem, CSR);
     sto_model *model;
-    assert_refused(sto_fit(&data, NULL, &model, &error), STO_ERROR_DATA, "column 11999 is NaN");
+    assert_refused(sto_fit(&data, nullptr, &model, &error), STO_ERROR_DATA, "column 11999 is NaN");
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         SAMPLE_TEST(narrowed_rows_reach_the_optimum),
         SAMPLE_TEST(a_path_that_gains_l1_is_not_folded),
         SAMPLE_TEST(a_start_passes_through_the_narrowing),
         SAMPLE_TEST(a_fault_is_named_by_the_callers_column),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

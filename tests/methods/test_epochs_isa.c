@@ -38,8 +38,8 @@ static sto_data data_of(bool sparse) {
     if (sparse) x.values = t.values, x.row_starts = t.starts, x.indices = t.indices, x.entries = t.starts[t.rows];
     return (sto_data){.x = x,
                       .y = t.y,
-                      .weights = t.weighted ? t.weights : NULL,
-                      .offsets = t.weighted && t.classes < 3 ? t.offsets : NULL};
+                      .weights = t.weighted ? t.weights : nullptr,
+                      .offsets = t.weighted && t.classes < 3 ? t.offsets : nullptr};
 }
 
 typedef double by_weight[MOST_COLUMNS + 1][MOST_OUTPUTS];
@@ -97,7 +97,7 @@ static void take_step(loop *l, int64_t count) {
     memcpy(g, l->mean_gradient, sizeof g);
     for (int64_t b = 0; b < count; b++) {
         int64_t i;
-        double slopes[MOST_OUTPUTS] = {0};
+        double slopes[MOST_OUTPUTS] = {};
         sto_sampler_draw(&l->sampler, l->draws++, 1, &i);
         slopes_of(l, i, slopes);
         add_row(l, g, i, t.rows * t.weights[i] / l->total * sto_sampler_correction(&l->sampler, i) / (double)count,
@@ -117,7 +117,7 @@ static void take_step(loop *l, int64_t count) {
 static void run_epoch(loop *l) {
     const int solver = l->s->solver;
     for (int i = 0; i < t.rows && (solver == STO_SOLVER_SVRG || solver == STO_SOLVER_GD); i++) {
-        double slopes[MOST_OUTPUTS] = {0};
+        double slopes[MOST_OUTPUTS] = {};
         slopes_of(l, i, slopes);
         remember(l, i, slopes);
     }
@@ -156,21 +156,21 @@ static void compare(const char *method, const char *options, bool sparse, int ep
     sto_settings *s = settings_from(method, options);
     assert_ok(sto_settings_set(s, "loss", t.classes ? "logistic" : "squared", &error));
     const sto_data data = data_of(sparse);
-    sto_arena arena = {0};
+    sto_arena arena = {};
     sto_training training;
     sto_problem problem;
     assert_ok(sto_training_open(&training, &data, s, &error));
     assert_ok(sto_training_part(&training, 0, &arena, &problem, &error));
     problem.penalties.l2 = s->l2, problem.penalties.l1 = s->l1;
     loop l = {.s = s, .outputs = (int)problem.outputs};
-    double start[(MOST_COLUMNS + 1) * MOST_OUTPUTS] = {0};
+    double start[(MOST_COLUMNS + 1) * MOST_OUTPUTS] = {};
     start_loop(&l, start, &arena);
     sto_solver *solver;
     const sto_solver_setup setup = {
         .problem = &problem, .passes = sto_passes_new(&problem, &arena), .start = start, .arena = &arena};
     assert_ok(sto_method_new(&setup, &solver, &error));
     for (int epoch = 1; epoch <= epochs; epoch++) {
-        sto_offer offer = {0};
+        sto_offer offer = {};
         assert_ok(solver->epoch(solver, epoch, &offer, &error));
         run_epoch(&l);
         assert_same(&l, offer.weights, method, options);
@@ -249,7 +249,7 @@ TEST(softmax_batches_weights_and_schedules_match_too) {
     compare_methods(PROXIMAL, "step=0.1 l2=0.1 l1=0.01 batch=3 penalty_factors=1,2,0,0.5,3 upper=1,1,0,1,0.2", 3);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lazy_updates_match_the_dense_loop_from_weak_to_strong_l2),
         cmocka_unit_test(a_step_may_erase_flip_or_halve_the_weights),
@@ -257,5 +257,5 @@ int main(void) {
         cmocka_unit_test(an_untouched_weight_can_cross_zero),
         cmocka_unit_test(softmax_batches_weights_and_schedules_match_too),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

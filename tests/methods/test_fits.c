@@ -65,7 +65,7 @@ TEST(every_method_nears_the_optimum_of_every_loss_with_no_step_given) {
 enum { MANY = 300000 };
 
 /* One column, with a few rows a thousand times the rest. Enough rows for a second thread to measure the epochs. */
-static sto_data rows_with_outliers(void) {
+static sto_data rows_with_outliers() {
     static double column[MANY], labels[MANY];
     for (int i = 0; i < MANY; i++) {
         column[i] = normal(0, i) * (i % 60000 == 9 ? 1000 : 1);
@@ -97,7 +97,7 @@ TEST(every_method_meets_the_conditions_for_a_minimum_on_a_ball) {
                                round ? "loss=squared l2=0 epochs=40 radius=0.6 constraint=l2_ball"
                                      : "loss=squared l2=0 epochs=40 radius=0.6 constraint=l1_ball");
         const sto_model_info *info = sto_model_describe(model);
-        double g[COLUMNS] = {0}, norm = 0, dual_norm = 0, along = 0;
+        double g[COLUMNS] = {}, norm = 0, dual_norm = 0, along = 0;
         for (int row = 0; row < ROWS; row++) {
             double residual = info->intercept[0] - y[row];
             for (int j = 0; j < COLUMNS; j++) residual += x[row][j] * info->coef[j];
@@ -124,12 +124,12 @@ TEST(averaged_sgd_with_l1_finds_the_shrunken_weight) {
     sto_model_free(model);
 }
 
-static double inverse_sqrt(int64_t t, __attribute__((unused)) void *user) { return 1 / sqrt((double)t); }
+static double inverse_sqrt(int64_t t, void *) { return 1 / sqrt((double)t); }
 
 TEST(the_callers_schedule_is_followed) {
     make_data(2);
     sto_settings *settings = settings_of("solver=sgd step=0.5 epochs=2");
-    sto_settings_set_schedule(settings, inverse_sqrt, NULL);
+    sto_settings_set_schedule(settings, inverse_sqrt, nullptr);
     sto_model *model;
     assert_ok(sto_fit(&data, settings, &model, &error));
     assert_true(sto_model_describe(model)->objective ==
@@ -174,12 +174,12 @@ TEST(a_simplex_gives_the_projection_of_the_labels) {
     sto_settings_free(settings);
 }
 
-static double explodes_late(int64_t t, __attribute__((unused)) void *user) { return t <= 20 ? 0.01 : 1e30; }
+static double explodes_late(int64_t t, void *) { return t <= 20 ? 0.01 : 1e30; }
 
 TEST(a_late_divergence_leaves_the_last_good_model) {
     make_data(0);
     sto_settings *settings = settings_of("solver=sgd loss=squared epoch_steps=10 tol=0 epochs=2");
-    sto_settings_set_schedule(settings, explodes_late, NULL);
+    sto_settings_set_schedule(settings, explodes_late, nullptr);
     sto_model *good, *rescued;
     assert_ok(sto_fit(&data, settings, &good, &error));
     assert_ok(sto_settings_set(settings, "epochs", "5", &error));
@@ -197,7 +197,7 @@ TEST(after_30_passes_on_a9a_sag_is_ten_times_nearer_than_the_best_sgd) {
     FILE *file = fopen(test_data("libsvm/a9a"), "rb");
     require(file, "a9a is missing");
     sto_dataset *a9a;
-    assert_ok(sto_dataset_read(&(sto_source){"a9a", sto_read_stdio, file}, 1, NULL, NULL, &a9a, &error));
+    assert_ok(sto_dataset_read(&(sto_source){"a9a", sto_read_stdio, file}, 1, nullptr, nullptr, &a9a, &error));
     fclose(file);
     const sto_data *rows = &sto_dataset_describe(a9a)->data;
     /* The best of each kind, from a search in factors of three, with neighbours for the overall best. */
@@ -216,7 +216,7 @@ TEST(after_30_passes_on_a9a_sag_is_ten_times_nearer_than_the_best_sgd) {
     sto_dataset_free(a9a);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_method_nears_the_optimum_of_every_loss_with_no_step_given),
         cmocka_unit_test(a_chosen_step_survives_unseen_rows_and_threads_change_no_weight),
@@ -228,5 +228,5 @@ int main(void) {
         cmocka_unit_test(a_late_divergence_leaves_the_last_good_model),
         cmocka_unit_test(after_30_passes_on_a9a_sag_is_ten_times_nearer_than_the_best_sgd),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -30,7 +30,7 @@ static sto_solver *solver_from(const sto_problem *problem, const double *start, 
 }
 
 static sto_solver *reloaded(sto_solver *solver, const sto_problem *problem, const double *start, sto_arena *arena) {
-    sto_keeper saved = {0};
+    sto_keeper saved = {};
     solver->keep(solver, &saved);
     sto_solver *fresh = solver_from(problem, start, arena);
     sto_keeper loader = {.loading = true, .bytes = saved.bytes, .room = saved.size};
@@ -42,16 +42,16 @@ static sto_solver *reloaded(sto_solver *solver, const sto_problem *problem, cons
 
 static void compare(const sto_data *data, const char *words) {
     sto_settings *settings = settings_from("threads=2", words);
-    sto_arena arena = {0};
+    sto_arena arena = {};
     sto_training training;
     sto_problem problem;
     assert_ok(sto_training_open(&training, data, settings, &error));
     assert_ok(sto_training_part(&training, 0, &arena, &problem, &error));
     problem.penalties.l2 = 0.01, problem.penalties.l1 = settings->l1;
-    const double zeros[COLUMNS + 1] = {0};
+    const double zeros[COLUMNS + 1] = {};
     sto_solver *whole = solver_from(&problem, zeros, &arena), *broken = solver_from(&problem, zeros, &arena);
     for (int epoch = 1; epoch <= EPOCHS; epoch++) {
-        sto_offer expected = {0}, actual = {0};
+        sto_offer expected = {}, actual = {};
         assert_ok(whole->epoch(whole, epoch, &expected, &error));
         assert_ok(broken->epoch(broken, epoch, &actual, &error));
         assert_memory_equal(actual.weights, expected.weights, sizeof zeros);
@@ -72,9 +72,9 @@ TEST(every_method_resumes_to_the_same_bits) {
     for (int i = 0; i < 2; i++) compare(&many, methods[i]);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_method_resumes_to_the_same_bits),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -14,7 +14,7 @@ static void learn_rows(sto_online *online, sto_data data, int64_t begin, int64_t
     for (int64_t i = begin; i < end; i++) rows[i - begin] = i;
     data.subset = rows;
     data.subset_size = end - begin;
-    assert_ok(sto_online_learn(online, &data, NULL, NULL, &error));
+    assert_ok(sto_online_learn(online, &data, nullptr, nullptr, &error));
 }
 
 static const sto_model *model_of(const sto_online *online) {
@@ -191,11 +191,11 @@ TEST(each_prediction_is_that_of_the_model_before_its_row) {
         sto_data data = data_of(&problem, DENSE);
         learn_rows(online, data, 0, 40);
         for (int64_t i = 40; i < 60; i++) {
-            sto_data row = {.x = data.x, .y = i % 2 ? data.y + i : NULL};
+            sto_data row = {.x = data.x, .y = i % 2 ? data.y + i : nullptr};
             row.x.rows = 1, row.x.values = (const double *)data.x.values + i * 8;
             double expected, odds[4], value, probability;
-            assert_ok(sto_predict(model_of(online), &row.x, NULL, STO_PREDICT_VALUES, 1, &expected, &error));
-            assert_ok(sto_predict(model_of(online), &row.x, NULL, STO_PREDICT_PROBABILITIES, 1, odds, &error));
+            assert_ok(sto_predict(model_of(online), &row.x, nullptr, STO_PREDICT_VALUES, 1, &expected, &error));
+            assert_ok(sto_predict(model_of(online), &row.x, nullptr, STO_PREDICT_PROBABILITIES, 1, odds, &error));
             assert_ok(sto_online_learn(online, &row, &value, &probability, &error));
             assert_near(value, expected, 0);
             assert_near(probability, odds[(int)expected], 1e-5);
@@ -209,7 +209,7 @@ TEST(a_bad_row_is_named_and_those_before_it_are_learned) {
     problem.values[problem.starts[2500]] = INFINITY;
     sto_online *online = learner_for(&problem, "");
     const sto_data data = data_of(&problem, CSR);
-    assert_refused(sto_online_learn(online, &data, NULL, NULL, &error), STO_ERROR_DATA,
+    assert_refused(sto_online_learn(online, &data, nullptr, nullptr, &error), STO_ERROR_DATA,
                    "row 2500: column 0 is infinity");
     problem.rows = 2500;
     assert_same_bits(pass(&problem, CSR, ""), sto_model_describe(model_of(online)));
@@ -220,7 +220,7 @@ TEST(a_step_that_would_overflow_is_refused) {
     const sample problem = sample_of((recipe){.seed = 4, .loss = SQUARED, .rows = 500, .columns = 3});
     sto_online *online = learner_for(&problem, "solver=sgd step=100");
     const sto_data data = data_of(&problem, CSR);
-    assert_refused(sto_online_learn(online, &data, NULL, NULL, &error), STO_ERROR_DIVERGED, "smaller step");
+    assert_refused(sto_online_learn(online, &data, nullptr, nullptr, &error), STO_ERROR_DIVERGED, "smaller step");
     assert_true(isfinite(sto_model_describe(model_of(online))->coef[0]));
     sto_online_free(online);
 }
@@ -261,8 +261,8 @@ TEST(a_heavy_row_does_not_overshoot) {
     sto_online *online = learner_for(&problem, "");
     const sto_data data = data_of(&problem, DENSE);
     double before[200], after[200];
-    assert_ok(sto_online_learn(online, &data, before, NULL, &error));
-    assert_ok(sto_predict(model_of(online), &data.x, NULL, STO_PREDICT_VALUES, 1, after, &error));
+    assert_ok(sto_online_learn(online, &data, before, nullptr, &error));
+    assert_ok(sto_predict(model_of(online), &data.x, nullptr, STO_PREDICT_VALUES, 1, after, &error));
     require(after[199] > before[199] + 1 && after[199] <= 20.0001, "it went from %g to %g", before[199], after[199]);
     sto_online_free(online);
 }
@@ -304,7 +304,7 @@ TEST(a_fitted_model_is_a_start_that_is_not_thrown_away) {
     sto_settings_free(settings);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         SAMPLE_TEST(named_methods_take_the_steps_of_a_plain_loop),
         SAMPLE_TEST(a_checkpoint_at_any_row_changes_no_bit_and_weights_stay_in_their_set),
@@ -319,5 +319,5 @@ int main(void) {
         SAMPLE_TEST(two_threads_give_the_bits_of_one),
         SAMPLE_TEST(a_fitted_model_is_a_start_that_is_not_thrown_away),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

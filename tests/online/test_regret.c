@@ -5,7 +5,7 @@ enum { D = 4, ROUNDS = 4096 };
 
 static sto_regret regret_of(const sto_online *online, const sto_data *data) {
     sto_regret regret;
-    assert_ok(sto_online_regret(online, data, NULL, &regret, &error));
+    assert_ok(sto_online_regret(online, data, nullptr, &regret, &error));
     return regret;
 }
 
@@ -27,12 +27,12 @@ TEST(online_gradient_descent_stays_within_its_bound) {
             double *row = x + (t - 1) * D, guess;
             draw_unit_row(row);
             sto_data round = {.x = {.rows = 1, .columns = D, .values = row}};
-            assert_ok(sto_online_learn(online, &round, &guess, NULL, &error));
+            assert_ok(sto_online_learn(online, &round, &guess, nullptr, &error));
             y[t - 1] = adversary == 0   ? row[0] + draw_normal() > 0
                        : adversary == 1 ? 1 - guess
                                         : (row[0] > 0) == (t / 24 % 2);
             round.y = y + t - 1;
-            assert_ok(sto_online_learn(online, &round, NULL, NULL, &error));
+            assert_ok(sto_online_learn(online, &round, nullptr, nullptr, &error));
             if (t < horizon) continue;
             horizon *= 4;
             const sto_regret regret =
@@ -51,7 +51,7 @@ static double regret_after(const sample *problem, int64_t rows, const char *word
     sto_online *online = learner(words);
     sto_data data = data_of(problem, CSR);
     data.x.rows = rows;
-    assert_ok(sto_online_learn(online, &data, NULL, NULL, &error));
+    assert_ok(sto_online_learn(online, &data, nullptr, nullptr, &error));
     const double regret = regret_of(online, &data).regret;
     sto_online_free(online);
     return regret;
@@ -85,7 +85,7 @@ TEST(the_penalty_counts_on_both_sides) {
     const double x[] = {1, 1, 1}, y[] = {2, 6, 4};
     const sto_data data = {.x = {.rows = 3, .columns = 1, .values = x}, .y = y};
     sto_online *online = learner("loss=squared solver=sgd step=0.5 l2=1 intercept=false regret=true");
-    assert_ok(sto_online_learn(online, &data, NULL, NULL, &error));
+    assert_ok(sto_online_learn(online, &data, nullptr, nullptr, &error));
     const sto_regret regret = regret_of(online, &data); /* w was 0, 1 and 3 */
     assert_near(regret.suffered, 2 + (12.5 + 0.5) + (0.5 + 4.5), 1e-12);
     assert_near(regret.best, (0 + 8 + 2) + 3 * 2, 1e-9);
@@ -94,7 +94,7 @@ TEST(the_penalty_counts_on_both_sides) {
 }
 
 static int distance_to_round(const double *x, const int64_t *rounds, int64_t count, double *value, double *gradient,
-                             __attribute__((unused)) void *user) {
+                             void *) {
     for (int64_t i = 0; i < count; i++) {
         *value += pow(*x - (double)rounds[i], 2) / (double)count;
         *gradient += 2 * (*x - (double)rounds[i]) / (double)count;
@@ -114,7 +114,7 @@ TEST(the_callers_own_losses_get_the_same_account) {
     sto_settings_free(settings);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         SAMPLE_TEST(online_gradient_descent_stays_within_its_bound),
         SAMPLE_TEST(the_default_has_an_average_regret_that_falls_as_the_root),
@@ -122,5 +122,5 @@ int main(void) {
         SAMPLE_TEST(the_penalty_counts_on_both_sides),
         SAMPLE_TEST(the_callers_own_losses_get_the_same_account),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

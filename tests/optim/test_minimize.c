@@ -53,7 +53,7 @@ static bool follow_epoch(const sto_progress *progress, void *user) {
         gradient_of(l, i, l->table[i]);
     const int64_t batch = s->solver == STO_SOLVER_GD ? ROWS : s->batch;
     for (int64_t left = ROWS; left > 0; left -= batch) {
-        double direction[COLUMNS] = {0};
+        double direction[COLUMNS] = {};
         plain_direction(l, left < batch ? left : batch, direction);
         l->t++;
         for (int j = 0; j < COLUMNS; j++) {
@@ -66,11 +66,11 @@ static bool follow_epoch(const sto_progress *progress, void *user) {
 }
 
 static void compare_with_loop(const char *solver, const char *options) {
-    double x[COLUMNS] = {0}, weights[ROWS];
+    double x[COLUMNS] = {}, weights[ROWS];
     for (int i = 0; i < ROWS; i++) weights[i] = 2 + noise(9, i);
     sto_settings *settings = settings_from(solver, options);
     assert_ok(sto_settings_set(settings, "epochs", "3", &error));
-    sto_arena arena = {0};
+    sto_arena arena = {};
     loop l = {.problem = squares_with(0.5), .settings = settings, .actual = x};
     l.sampler = sto_sampler_of(settings, settings->solver, ROWS, weights, &arena);
     sto_objective objective = squares_objective(&l.problem);
@@ -98,10 +98,10 @@ TEST(samples_are_drawn_as_often_as_they_should_be) {
     static int64_t drawn[50000];
     for (int kind = 0; kind < COUNT(kinds); kind++) {
         sto_settings *settings = settings_of(kinds[kind]);
-        sto_arena arena = {0};
+        sto_arena arena = {};
         sto_sampler sampler = sto_sampler_of(settings, STO_SOLVER_SGD, 5, weights, &arena);
         sto_sampler_draw(&sampler, 0, COUNT(drawn), drawn);
-        double counts[5] = {0};
+        double counts[5] = {};
         for (int i = 0; i < COUNT(drawn); i++) counts[drawn[i]]++;
         for (int i = 0; i < 5; i++) {
             assert_near(counts[i], kind == 2 ? 5000 * weights[i] : 10000, kind ? 400 : 0);
@@ -112,9 +112,7 @@ TEST(samples_are_drawn_as_often_as_they_should_be) {
     }
 }
 
-static int slope_of_one(const double *x, __attribute__((unused)) const int64_t *samples,
-                        __attribute__((unused)) int64_t count, double *value, double *gradient,
-                        __attribute__((unused)) void *user) {
+static int slope_of_one(const double *x, const int64_t *, int64_t, double *value, double *gradient, void *) {
     *value = *x, *gradient = 1;
     return 0;
 }
@@ -134,7 +132,7 @@ TEST(every_solver_converges_with_no_step_given_in_any_units) {
         squares problem = squares_with(0.5);
         problem.scale = scales[i % 3];
         const sto_objective objective = squares_objective(&problem);
-        double x[COLUMNS] = {0};
+        double x[COLUMNS] = {};
         const sto_result result = minimize_with(&objective, solvers[i / 3], "", x);
         require(result.stop == STO_STOP_CONVERGED_ESTIMATE, "%s at scale %g", solvers[i / 3], problem.scale);
         assert_near(result.objective / squares_minimum(&problem), 1, 1e-4);
@@ -147,7 +145,7 @@ TEST(a_stall_on_an_unscaled_column_is_not_called_convergence) {
         squares problem = squares_with(0.5);
         problem.first_scale = 1e4;
         const sto_objective objective = squares_objective(&problem);
-        double x[COLUMNS] = {0};
+        double x[COLUMNS] = {};
         const sto_result result = minimize_with(&objective, solvers[i], "epochs=100", x);
         const bool near = result.objective <= squares_minimum(&problem) * (1 + 1e-4);
         require(near || result.stop == STO_STOP_EPOCH_LIMIT, "%s stopped at %g", solvers[i], result.objective);
@@ -159,7 +157,7 @@ TEST(an_exact_fit_stops_at_the_precision_floor) {
     for (int i = 0; i < COUNT(exact); i++) {
         squares problem = squares_with(0);
         const sto_objective objective = squares_objective(&problem);
-        double x[COLUMNS] = {0};
+        double x[COLUMNS] = {};
         const sto_result result = minimize_with(&objective, exact[i], "", x);
         assert_true(result.stop != STO_STOP_EPOCH_LIMIT);
         for (int j = 0; j < COLUMNS; j++) assert_near(x[j], TRUTH[j], 1e-11);
@@ -167,8 +165,7 @@ TEST(an_exact_fit_stops_at_the_precision_floor) {
 }
 
 /* Half the squared distance to TRUTH, in two samples that pull opposite ways. */
-static int distance(const double *x, const int64_t *samples, int64_t count, double *value, double *gradient,
-                    __attribute__((unused)) void *user) {
+static int distance(const double *x, const int64_t *samples, int64_t count, double *value, double *gradient, void *) {
     for (int64_t i = 0; i < count * COLUMNS; i++) {
         const double offset = x[i % COLUMNS] - TRUTH[i % COLUMNS] + (samples[i / COLUMNS] % 2 ? 0.1 : -0.1);
         *value += offset * offset / 2 / (double)count;
@@ -188,15 +185,13 @@ TEST(every_solver_finds_the_nearest_point_of_every_set) {
                 {"constraint=simplex", {0.7 / 3, 0, 0.1 / 3, 2.2 / 3}}};
     const sto_objective objective = {.dimension = COLUMNS, .samples = 50, .batch = distance};
     for (int i = 0; i < COUNT(sets) * COUNT(solvers); i++) {
-        double x[COLUMNS] = {0};
+        double x[COLUMNS] = {};
         minimize_with(&objective, solvers[i / 4], sets[i % 4].words, x);
         for (int j = 0; j < COLUMNS; j++) assert_near(x[j], sets[i % 4].nearest[j], 0.01);
     }
 }
 
-static int rosenbrock(const double *x, __attribute__((unused)) const int64_t *samples,
-                      __attribute__((unused)) int64_t count, double *value, double *gradient,
-                      __attribute__((unused)) void *user) {
+static int rosenbrock(const double *x, const int64_t *, int64_t, double *value, double *gradient, void *) {
     const double across = x[1] - x[0] * x[0], along = 1 - x[0];
     *value = 1 + along * along + 100 * across * across;
     gradient[0] = -2 * along - 400 * x[0] * across;
@@ -220,7 +215,7 @@ TEST(an_endless_sampler_approaches_the_truth) {
         squares problem = squares_with(0.5);
         sto_objective objective = squares_objective(&problem);
         objective.samples = 0;
-        double x[COLUMNS] = {0};
+        double x[COLUMNS] = {};
         const sto_result result = minimize_with(&objective, streaming[i], "epochs=10", x);
         assert_true(result.stop == STO_STOP_EPOCH_LIMIT && result.steps == 10000);
         assert_near(result.objective, squares_minimum(&problem), 0.01);
@@ -238,7 +233,7 @@ static bool cancel_at_two(const sto_progress *progress, void *user) {
 TEST(cancelling_returns_the_best_point_in_the_trace) {
     squares problem = squares_with(0.5);
     const sto_objective objective = squares_objective(&problem);
-    double x[COLUMNS] = {0}, trace[2];
+    double x[COLUMNS] = {}, trace[2];
     sto_settings *settings = settings_of("solver=sgd step=0.01");
     sto_settings_set_progress(settings, cancel_at_two, trace);
     sto_result result;
@@ -255,8 +250,8 @@ TEST(a_failure_names_the_step_and_leaves_the_last_good_iterate) {
         squares problem = squares_with(0.5);
         problem.failing_call = 1 + 38, problem.fault = faults[i]; /* the first call measures the start */
         const sto_objective objective = squares_objective(&problem);
-        double x[COLUMNS] = {0};
-        assert_refused(sto_minimize(&objective, settings, x, NULL, &error),
+        double x[COLUMNS] = {};
+        assert_refused(sto_minimize(&objective, settings, x, nullptr, &error),
                        i < 2 ? STO_ERROR_DIVERGED : STO_ERROR_CALLBACK,
                        i < 2 ? "at step 38 (step size 0.01): the gradient holds NaN" : "callback returned 5");
         assert_memory_equal(x, problem.last_good, sizeof x);
@@ -267,7 +262,7 @@ TEST(a_failure_names_the_step_and_leaves_the_last_good_iterate) {
 static void assert_fails(sto_objective objective, const char *words, sto_status status, const char *text) {
     sto_settings *settings = settings_of(words);
     double *x = calloc((size_t)objective.dimension + 1, sizeof *x);
-    assert_refused(sto_minimize(&objective, settings, x, NULL, &error), status, text);
+    assert_refused(sto_minimize(&objective, settings, x, nullptr, &error), status, text);
     assert_true(isfinite(x[0]));
     free(x);
     sto_settings_free(settings);
@@ -294,9 +289,10 @@ TEST(what_cannot_be_done_is_refused) {
     assert_fails(objective, "sampling=weighted", STO_ERROR_SETTING, "sampling_weights");
     objective.sampling_weights = (double[ROWS]){1};
     assert_fails(objective, "sampling=weighted", STO_ERROR_DATA, "sampling_weights[1]");
-    assert_fails((sto_objective){4, 0, squares_batch, &problem, NULL}, "solver=svrg", STO_ERROR_SETTING, "finite sum");
-    assert_fails((sto_objective){0, 9, squares_batch, &problem, NULL}, "", STO_ERROR_DATA, "dimension");
-    assert_fails((sto_objective){1000, 1LL << 40, squares_batch, &problem, NULL}, "solver=saga", STO_ERROR_LIMIT,
+    assert_fails((sto_objective){4, 0, squares_batch, &problem, nullptr}, "solver=svrg", STO_ERROR_SETTING,
+                 "finite sum");
+    assert_fails((sto_objective){0, 9, squares_batch, &problem, nullptr}, "", STO_ERROR_DATA, "dimension");
+    assert_fails((sto_objective){1000, 1LL << 40, squares_batch, &problem, nullptr}, "solver=saga", STO_ERROR_LIMIT,
                  "svrg stores none");
 }
 
@@ -314,7 +310,7 @@ TEST(the_checker_passes_a_right_gradient_and_finds_a_wrong_entry) {
     assert_refused(sto_check_gradient(&objective, x, samples, 4, &check, &error), STO_ERROR_DATA, "no sample 200");
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_solver_is_its_equation),
         cmocka_unit_test(samples_are_drawn_as_often_as_they_should_be),
@@ -331,5 +327,5 @@ int main(void) {
         cmocka_unit_test(what_cannot_be_done_is_refused),
         cmocka_unit_test(the_checker_passes_a_right_gradient_and_finds_a_wrong_entry),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -7,7 +7,7 @@ static sto_tensor tensor_of(int64_t size, double *values, double *gradient) {
 }
 
 static void step(sto_optimizer *optimizer, sto_tensor *tensors, int64_t count) {
-    assert_ok(sto_optimizer_step(optimizer, tensors, count, NULL, &error));
+    assert_ok(sto_optimizer_step(optimizer, tensors, count, nullptr, &error));
 }
 
 TEST(adam_adds_epsilon_after_correcting_the_root) {
@@ -34,12 +34,12 @@ TEST(a_large_step_count_still_rises_by_one) {
 
 TEST(a_tensor_with_no_gradient_sits_the_step_out) {
     double x[4] = {1, 2, 1, 2}, g[2];
-    sto_tensor both[] = {tensor_of(1, x, g), tensor_of(1, x + 1, NULL)};
+    sto_tensor both[] = {tensor_of(1, x, g), tensor_of(1, x + 1, nullptr)};
     sto_tensor alone[] = {tensor_of(1, x + 2, g), tensor_of(1, x + 3, g + 1)};
     sto_optimizer *optimizer = optimizer_of("step=0.1 weight_decay=0.1");
     for (int t = 1; t <= 10; t++) {
         g[0] = noise(0, t), g[1] = noise(1, t);
-        both[1].gradient = t % 2 ? NULL : g + 1;
+        both[1].gradient = t % 2 ? nullptr : g + 1;
         step(optimizer, both, 2);
         step(optimizer, alone, 1);
         if (t % 2 == 0) step(optimizer, alone + 1, 1);
@@ -49,7 +49,7 @@ TEST(a_tensor_with_no_gradient_sits_the_step_out) {
 }
 
 TEST(each_tensor_may_bring_settings_that_change_between_steps) {
-    double x[2] = {0}, g[2] = {1, 1};
+    double x[2] = {}, g[2] = {1, 1};
     sto_settings *own = settings_of("solver=adagrad step=2 epsilon=0");
     sto_tensor tensors[] = {tensor_of(1, x, g), tensor_of(1, x + 1, g + 1)};
     tensors[1].settings = own;
@@ -95,9 +95,9 @@ TEST(a_sparse_gradient_moves_only_its_rows) {
         assert_true(x[3 * WIDTH + j] == -1.5 * g[2 * WIDTH + j] - g[j]);
     }
     tensor.row_count = 2, tensor.rows = (int64_t[]){3, 3};
-    assert_refused(sto_optimizer_step(optimizer, &tensor, 1, NULL, &error), STO_ERROR_DATA, "rows[1] is 3");
+    assert_refused(sto_optimizer_step(optimizer, &tensor, 1, nullptr, &error), STO_ERROR_DATA, "rows[1] is 3");
     tensor.rows = (int64_t[]){3, 5};
-    assert_refused(sto_optimizer_step(optimizer, &tensor, 1, NULL, &error), STO_ERROR_DATA, "rows[1] is 5");
+    assert_refused(sto_optimizer_step(optimizer, &tensor, 1, nullptr, &error), STO_ERROR_DATA, "rows[1] is 5");
     sto_optimizer_free(optimizer);
     free(x);
     free(g);
@@ -118,7 +118,7 @@ TEST(a_step_runs_on_the_callers_threads) {
     sto_optimizer_set_parallel(optimizer, run_backwards, &threads);
     step(optimizer, &tensor, 1);
     assert_int_equal(threads, 3);
-    sto_optimizer_set_parallel(optimizer, NULL, NULL);
+    sto_optimizer_set_parallel(optimizer, nullptr, nullptr);
     step(optimizer, &tensor, 1);
     for (int j = 0; j < SIZE; j++) assert_true(x[j] == -2.0 * j);
     sto_optimizer_free(optimizer);
@@ -136,7 +136,7 @@ TEST(each_parameter_may_have_its_own_bound) {
     step(optimizer, &tensor, 1);
     for (int j = 0; j < SIZE; j++) assert_true(x[j] == fmax(lower[j], -1));
     tensor.size--;
-    assert_refused(sto_optimizer_step(optimizer, &tensor, 1, NULL, &error), STO_ERROR_SETTING, "needs 1 or 4999");
+    assert_refused(sto_optimizer_step(optimizer, &tensor, 1, nullptr, &error), STO_ERROR_SETTING, "needs 1 or 4999");
     sto_optimizer_free(optimizer);
 }
 
@@ -151,7 +151,7 @@ TEST(the_norm_is_clipped_over_all_tensors) {
     assert_near(x, -0.6, 1e-15);
     assert_near(y, -0.8, 1e-7);
     g = INFINITY;
-    assert_refused(sto_optimizer_step(optimizer, tensors, 2, NULL, &error), STO_ERROR_DIVERGED, "NaN or infinity");
+    assert_refused(sto_optimizer_step(optimizer, tensors, 2, nullptr, &error), STO_ERROR_DIVERGED, "NaN or infinity");
     assert_near(y, -0.8, 1e-7);
     sto_optimizer_free(optimizer);
 }
@@ -192,25 +192,26 @@ static double step_number(const char *words, int64_t t, sto_schedule_fn own) {
     sto_tensor tensor = tensor_of(1, &x, &g);
     tensor.steps = t - 1;
     sto_settings *settings = settings_from("solver=sgd step=2", words);
-    sto_settings_set_schedule(settings, own, NULL);
+    sto_settings_set_schedule(settings, own, nullptr);
     sto_optimizer *optimizer;
     assert_ok(sto_optimizer_new(settings, &optimizer, &error));
-    const sto_status status = sto_optimizer_step(optimizer, &tensor, 1, NULL, NULL);
+    const sto_status status = sto_optimizer_step(optimizer, &tensor, 1, nullptr, nullptr);
     sto_optimizer_free(optimizer);
     sto_settings_free(settings);
     return status == STO_OK ? x : -(double)status;
 }
 
-static double countdown(int64_t t, __attribute__((unused)) void *user) { return 10 - (double)t; }
+static double countdown(int64_t t, void *) { return 10 - (double)t; }
 
 TEST(schedules_follow_their_formulas) {
-    assert_near(step_number("", 16, NULL), 2, 0);
-    assert_near(step_number("schedule=inverse", 16, NULL), 0.125, 0);
-    assert_near(step_number("schedule=inverse_sqrt", 16, NULL), 0.5, 0);
-    assert_near(step_number("schedule=power decay_steps=2 decay_power=0.5", 16, NULL), 2. / 3, 1e-15);
+    assert_near(step_number("", 16, nullptr), 2, 0);
+    assert_near(step_number("schedule=inverse", 16, nullptr), 0.125, 0);
+    assert_near(step_number("schedule=inverse_sqrt", 16, nullptr), 0.5, 0);
+    assert_near(step_number("schedule=power decay_steps=2 decay_power=0.5", 16, nullptr), 2. / 3, 1e-15);
     const double cosine[][2] = {{1, 0.2}, {10, 2}, {20, 1.5}, {25, 1}, {40, 0}, {50, 0}};
     for (int i = 0; i < COUNT(cosine); i++) {
-        const double size = step_number("schedule=cosine warmup_steps=10 decay_steps=40", (int64_t)cosine[i][0], NULL);
+        const double size =
+            step_number("schedule=cosine warmup_steps=10 decay_steps=40", (int64_t)cosine[i][0], nullptr);
         assert_near(size, cosine[i][1], 1e-15);
     }
     assert_near(step_number("", 3, countdown), 14, 0);
@@ -239,14 +240,15 @@ TEST(settings_without_meaning_are_refused_with_the_reason) {
 
 TEST(one_bad_tensor_stops_the_step_before_any_moves) {
     double x = 1, g = 1;
-    sto_tensor tensors[] = {tensor_of(1, &x, &g), tensor_of(1, NULL, &g)};
+    sto_tensor tensors[] = {tensor_of(1, &x, &g), tensor_of(1, nullptr, &g)};
     sto_optimizer *optimizer = optimizer_of("");
-    assert_refused(sto_optimizer_step(optimizer, tensors, 2, NULL, &error), STO_ERROR_DATA, "tensor 1: values is NULL");
+    assert_refused(sto_optimizer_step(optimizer, tensors, 2, nullptr, &error), STO_ERROR_DATA,
+                   "tensor 1: values is NULL");
     assert_true(x == 1 && tensors[0].steps == 0);
     sto_optimizer_free(optimizer);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(adam_adds_epsilon_after_correcting_the_root),
         cmocka_unit_test(a_large_step_count_still_rises_by_one),
@@ -263,5 +265,5 @@ int main(void) {
         cmocka_unit_test(settings_without_meaning_are_refused_with_the_reason),
         cmocka_unit_test(one_bad_tensor_stops_the_step_before_any_moves),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -42,16 +42,16 @@ TEST(weighted_projections_satisfy_their_optimality_conditions) {
             p[j] = y[j] = trial % 11 ? noise(trial, j) : round(noise(trial, j));
             h[j] = pow(10, spread * noise(-trial, j));
         }
-        assert_ok(sto_project(&set, p, spread ? h : NULL, size, &error));
-        assert_projection(&set, y, spread ? h : NULL, p, size);
+        assert_ok(sto_project(&set, p, spread ? h : nullptr, size, &error));
+        assert_projection(&set, y, spread ? h : nullptr, p, size);
     }
 }
 
 static void compare_in_own_norm(const char *solver, const char *constraint) {
     sto_settings *s = settings_from(solver, constraint);
     const sto_set set = sto_set_of(s);
-    double x[6] = {0}, g[6], y[6], h[6];
-    plain state[6] = {0};
+    double x[6] = {}, g[6], y[6], h[6];
+    plain state[6] = {};
     sto_tensor tensor = {.type = STO_FLOAT64, .size = 6, .values = x, .gradient = g};
     sto_optimizer *optimizer;
     assert_ok(sto_optimizer_new(s, &optimizer, &error));
@@ -61,7 +61,7 @@ static void compare_in_own_norm(const char *solver, const char *constraint) {
             y[j] = x[j] + plain_move(s, &state[j], g[j], s->step, t);
             h[j] = state[j].h;
         }
-        assert_ok(sto_optimizer_step(optimizer, &tensor, 1, NULL, &error));
+        assert_ok(sto_optimizer_step(optimizer, &tensor, 1, nullptr, &error));
         assert_projection(&set, y, h, x, 6);
     }
     sto_optimizer_free(optimizer);
@@ -84,26 +84,26 @@ static int equalise(double *x, const double *metric, int64_t size, void *user) {
 }
 
 TEST(the_callers_projection_gets_the_metric_and_can_fail) {
-    float x[2] = {0}, g[2] = {3, -1};
+    float x[2] = {}, g[2] = {3, -1};
     int code = 0;
     sto_tensor tensor = {.type = STO_FLOAT32, .size = 2, .values = x, .gradient = g};
     sto_settings *settings = settings_of("solver=adagrad step=1");
     sto_settings_set_projection(settings, equalise, &code);
     sto_optimizer *optimizer;
     assert_ok(sto_optimizer_new(settings, &optimizer, &error));
-    assert_ok(sto_optimizer_step(optimizer, &tensor, 1, NULL, &error));
+    assert_ok(sto_optimizer_step(optimizer, &tensor, 1, nullptr, &error));
     assert_true(x[0] == -0.5 && x[1] == -0.5);
     code = 7;
-    assert_refused(sto_optimizer_step(optimizer, &tensor, 1, NULL, &error), STO_ERROR_CALLBACK, "returned 7");
+    assert_refused(sto_optimizer_step(optimizer, &tensor, 1, nullptr, &error), STO_ERROR_CALLBACK, "returned 7");
     sto_optimizer_free(optimizer);
     sto_settings_free(settings);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(weighted_projections_satisfy_their_optimality_conditions),
         cmocka_unit_test(adagrad_and_adam_project_in_their_own_norms),
         cmocka_unit_test(the_callers_projection_gets_the_metric_and_can_fail),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

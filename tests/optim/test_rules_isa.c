@@ -50,7 +50,7 @@ static void compare(sto_optimizer *optimizer, sto_type type, int64_t size, int64
             put(type, gradient, j, noise(t, j));
             expect_step(s, &expected[j], get(type, gradient, j), t);
         }
-        assert_ok(sto_optimizer_step(optimizer, &tensor, 1, NULL, &error));
+        assert_ok(sto_optimizer_step(optimizer, &tensor, 1, nullptr, &error));
         for (int64_t j = 0; j < size; j++) {
             assert_near(get(type, start, j), expected[j].x, type == STO_FLOAT32 ? 2e-6 : 1e-13);
             assert_near(get(type, gradient, j), s->zero_gradient ? 0 : noise(t, j), 1e-7);
@@ -88,7 +88,7 @@ static float *after_three_steps(const char *words, const int64_t *cuts, int coun
     sto_settings *settings = settings_of(words);
     sto_optimizer *optimizer;
     assert_ok(sto_optimizer_new(settings, &optimizer, &error));
-    for (int t = 0; t < 3; t++) assert_ok(sto_optimizer_step(optimizer, tensors, count, NULL, &error));
+    for (int t = 0; t < 3; t++) assert_ok(sto_optimizer_step(optimizer, tensors, count, nullptr, &error));
     sto_optimizer_free(optimizer);
     sto_settings_free(settings);
     free(g);
@@ -105,10 +105,10 @@ TEST(slices_and_threads_give_the_same_bits_as_the_whole) {
     free(sliced);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_rule_matches_a_plain_loop_at_every_length_and_alignment),
         cmocka_unit_test(slices_and_threads_give_the_same_bits_as_the_whole),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

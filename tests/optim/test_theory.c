@@ -21,9 +21,9 @@ static trace trace_of(const char *words) {
     sto_settings *settings = settings_from("tol=0 epochs=256 sampling=replacement", words);
     sto_settings_set_progress(settings, record, &t);
     for (int seed = 0; seed < SEEDS; seed++) {
-        double x[COLUMNS] = {0};
+        double x[COLUMNS] = {};
         assert_ok(sto_settings_set_number(settings, "seed", seed, &error));
-        assert_ok(sto_minimize(&objective, settings, x, NULL, &error));
+        assert_ok(sto_minimize(&objective, settings, x, nullptr, &error));
     }
     sto_settings_free(settings);
     return t;
@@ -64,7 +64,7 @@ static int steps_along_valley(const char *words) {
     sto_optimizer *optimizer = optimizer_of(words);
     while (hypot(x[0], x[1]) > 0.01) {
         g[0] = x[0], g[1] = 0.001 * x[1];
-        assert_ok(sto_optimizer_step(optimizer, &tensor, 1, NULL, &error));
+        assert_ok(sto_optimizer_step(optimizer, &tensor, 1, nullptr, &error));
     }
     sto_optimizer_free(optimizer);
     return (int)tensor.steps;
@@ -81,7 +81,7 @@ static double jump_after_outlier(const char *words) {
     sto_tensor tensor = {.type = STO_FLOAT64, .size = 1, .values = &x, .gradient = &g};
     sto_optimizer *optimizer = optimizer_of(words);
     for (int t = 0; t < 200; t++) {
-        assert_ok(sto_optimizer_step(optimizer, &tensor, 1, NULL, &error));
+        assert_ok(sto_optimizer_step(optimizer, &tensor, 1, nullptr, &error));
         furthest = fmax(furthest, fabs(x));
         g = x;
     }
@@ -97,7 +97,7 @@ enum { COMMON = 10, RARE = 100 };
 
 /* Every row has ten loud features that mean nothing, and one of a hundred rare ones, which sets its label. */
 static int rare_signal(const double *x, const int64_t *samples, int64_t count, double *value, double *gradient,
-                       __attribute__((unused)) void *user) {
+                       void *) {
     for (int64_t i = 0; i < count; i++) {
         const int64_t rare = COMMON + samples[i] % RARE;
         double residual = x[rare] - noise(0, rare);
@@ -114,10 +114,10 @@ static double best_over_steps(const char *solver) {
     sto_settings *settings = settings_from(solver, "epochs=3 tol=0");
     double best = INFINITY;
     for (int power = -9; power <= 1; power++) {
-        double x[COMMON + RARE] = {0};
+        double x[COMMON + RARE] = {};
         sto_result result;
         assert_ok(sto_settings_set_number(settings, "step", ldexp(1, power), &error));
-        if (sto_minimize(&objective, settings, x, &result, NULL) == STO_OK) best = fmin(best, result.objective);
+        if (sto_minimize(&objective, settings, x, &result, nullptr) == STO_OK) best = fmin(best, result.objective);
     }
     sto_settings_free(settings);
     return best;
@@ -128,7 +128,7 @@ TEST(adagrad_beats_sgd_when_rare_features_carry_the_signal) {
     assert_true(isfinite(sgd) && best_over_steps("solver=adagrad") < sgd / 10);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_constant_step_levels_off_at_an_error_that_follows_the_step),
         cmocka_unit_test(a_step_of_c_over_t_keeps_falling),
@@ -137,5 +137,5 @@ int main(void) {
         cmocka_unit_test(momentum_jumps_less_on_an_outlier_at_the_same_effective_step),
         cmocka_unit_test(adagrad_beats_sgd_when_rare_features_carry_the_signal),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -98,7 +98,7 @@ TEST(the_long_checksum_is_xxh3_in_every_instruction_set) {
                                  {1088, 0x13361CAEB8033273}, {2048, 0xFE7EF31A8EE9C166}, {4999, 0x519BFD5291E9B047}};
     unsigned char bytes[4999];
     for (size_t i = 0; i < sizeof bytes; i++) bytes[i] = (unsigned char)(i * i + 1 + i / 256);
-    for (const char *const *isa = (const char *const[]){"baseline", "avx2", "avx512", NULL}; *isa; isa++) {
+    for (const char *const *isa = (const char *const[]){"baseline", "avx2", "avx512", nullptr}; *isa; isa++) {
         setenv("STOCHOPT_ISA", *isa, 1);
         for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
             assert_int_equal(STO_PICK_ISA(sto_checksum_kernels)->hash_long(bytes, cases[i][0]), cases[i][1]);
@@ -149,7 +149,7 @@ static int count_refusals_with_word(int64_t word) {
             *at = word;
             sto_section_end(&up_to_end, begun);
             sto_model *model;
-            const sto_status status = sto_model_from_bytes(file.bytes, file.size, &model, NULL);
+            const sto_status status = sto_model_from_bytes(file.bytes, file.size, &model, nullptr);
             assert_true(status == STO_ERROR_FILE || (status == STO_OK && sto_model_describe(model)->features < 64));
             refusals += status != STO_OK;
             sto_model_free(model);
@@ -255,7 +255,7 @@ TEST(a_failed_write_leaves_the_earlier_file) {
     getrlimit(RLIMIT_FSIZE, &usual);
     signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){1000, usual.rlim_max});
-    sto_error failure = {0};
+    sto_error failure = {};
     save(MOST_FEATURES, "model", &failure);
     setrlimit(RLIMIT_FSIZE, &usual);
     assert_string_equal(failure.message, "cannot write model: File too large");
@@ -283,7 +283,7 @@ TEST(paths_that_cannot_serve_are_named) {
     assert_refused(sto_model_load("/dev/zero", &model, &error), STO_ERROR_FILE, "not a stochopt model");
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_checksum_is_xxh64),
         cmocka_unit_test(the_long_checksum_is_xxh3_in_every_instruction_set),
@@ -299,7 +299,7 @@ int main(void) {
     };
     char folder[] = "/tmp/stochopt-XXXXXX";
     if (!mkdtemp(folder) || chdir(folder) != 0) return 1;
-    const int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    const int failures = cmocka_run_group_tests(tests, nullptr, nullptr);
     if (rmdir(folder) != 0) perror("a temporary file was left behind");
     return failures || access(folder, F_OK) == 0;
 }

@@ -7,7 +7,7 @@ static void learn_rows(sto_online *online, int first, int end) {
     for (int i = first; i < end; i++) {
         const double x[] = {i % 3 - 1, (i * 7 % 11) / 4.0, i % 4 == 0}, y = (i + i / 7) % 3;
         const sto_data row = {.x = {.rows = 1, .columns = 3, .values = x}, .y = &y};
-        assert_ok(sto_online_learn(online, &row, NULL, NULL, &error));
+        assert_ok(sto_online_learn(online, &row, nullptr, nullptr, &error));
     }
 }
 
@@ -27,7 +27,7 @@ TEST(it_goes_on_as_it_did_in_that_release) {
     sto_online_free(online);
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {cmocka_unit_test(it_goes_on_as_it_did_in_that_release)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

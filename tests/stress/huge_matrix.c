@@ -13,7 +13,7 @@ static void *stretch(const void *blocks) {
     const size_t size = (size_t)BLOCK * ITEM;
     FILE *file = tmpfile();
     require(file && fwrite(blocks, size, 2, file) == 2 && fflush(file) == 0, "cannot write a temporary file");
-    char *all = mmap(NULL, (REPEATS + 1) * size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *all = mmap(nullptr, (REPEATS + 1) * size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     require(all != MAP_FAILED, "there is no address space");
     for (size_t i = 0; i <= REPEATS; i++) {
         const off_t offset = i < REPEATS ? 0 : (off_t)size;
@@ -24,7 +24,7 @@ static void *stretch(const void *blocks) {
     return all;
 }
 
-static const int64_t *even_starts(void) {
+static const int64_t *even_starts() {
     int64_t *starts = SCRATCH(int64_t, ROWS + 1);
     for (int64_t i = 0; i <= ROWS; i++) starts[i] = i * PER_ROW;
     return starts;
@@ -70,7 +70,7 @@ static sto_data stretched(const sto_data *small) {
 
 static const double *scores_of(const sto_model *model, const sto_data *data) {
     double *scores = filled(data->x.rows, NAN);
-    assert_ok(sto_predict(model, &data->x, NULL, STO_PREDICT_SCORES, 0, scores, &error));
+    assert_ok(sto_predict(model, &data->x, nullptr, STO_PREDICT_SCORES, 0, scores, &error));
     return scores;
 }
 
@@ -91,7 +91,7 @@ static void check_layout(bool sparse) {
 TEST(dense_rows) { check_layout(false); }
 TEST(sparse_rows) { check_layout(true); }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {SAMPLE_TEST(dense_rows), SAMPLE_TEST(sparse_rows)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

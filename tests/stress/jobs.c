@@ -55,8 +55,8 @@ static sto_status refit(const sto_data *data, sto_settings *settings, sto_model 
 }
 
 sto_status resume_job(const job_input *input, double *answer, sto_error *error) {
-    sto_settings *settings = NULL;
-    sto_model *model = NULL;
+    sto_settings *settings = nullptr;
+    sto_model *model = nullptr;
     sto_status status = sto_settings_copy(input->settings, &settings, error);
     THEN(sto_settings_set(settings, "epochs", "1", error));
     THEN(refit(&input->data, settings, &model, error));
@@ -87,7 +87,7 @@ sto_status path_job(const job_input *input, double *answer, sto_error *error) {
 sto_status tune_job(const job_input *input, double *answer, sto_error *error) {
     sto_curve *curve;
     sto_model *model;
-    STO_TRY(sto_tune(&input->data, input->settings, NULL, 0, &curve, &model, error));
+    STO_TRY(sto_tune(&input->data, input->settings, nullptr, 0, &curve, &model, error));
     for (int64_t i = 0; i < curve->count; i++) *answer += curve->points[i].held_out.loss;
     add_model(model, answer);
     sto_curve_free(curve);
@@ -107,17 +107,17 @@ sto_status compare_job(const job_input *input, double *answer, sto_error *error)
 }
 
 sto_status online_job(const job_input *input, double *answer, sto_error *error) {
-    sto_online *first, *second = NULL;
-    sto_model *model = NULL;
-    sto_regret regret = {0};
-    void *bytes = NULL;
+    sto_online *first, *second = nullptr;
+    sto_model *model = nullptr;
+    sto_regret regret = {};
+    void *bytes = nullptr;
     size_t size = 0;
     sto_status status = sto_online_new(input->settings, &first, error);
-    THEN(sto_online_learn(first, &input->data, NULL, NULL, error));
-    THEN(sto_online_regret(first, &input->data, NULL, &regret, error));
+    THEN(sto_online_learn(first, &input->data, nullptr, nullptr, error));
+    THEN(sto_online_regret(first, &input->data, nullptr, &regret, error));
     THEN(sto_online_to_bytes(first, &bytes, &size, error));
     THEN(sto_online_from_bytes(bytes, size, &second, error));
-    THEN(sto_online_learn(second, &input->data, NULL, NULL, error));
+    THEN(sto_online_learn(second, &input->data, nullptr, nullptr, error));
     THEN(sto_online_model(second, &model, error));
     THEN(add_model(model, answer));
     *answer += regret.regret;
@@ -136,15 +136,15 @@ static sto_status predict_blocks(sto_reader *reader, const sto_model *model, dou
         if (block.data.x.rows == 0) return STO_OK;
         double value;
         block.data.x.rows = 1;
-        STO_TRY(sto_predict(model, &block.data.x, NULL, STO_PREDICT_VALUES, 1, &value, error));
+        STO_TRY(sto_predict(model, &block.data.x, nullptr, STO_PREDICT_VALUES, 1, &value, error));
         *answer += value;
     }
 }
 
 static sto_status train_and_store(const job_input *input, const sto_dataset *dataset, sto_model **loaded,
                                   sto_error *error) {
-    sto_settings *settings = NULL;
-    sto_model *model = NULL;
+    sto_settings *settings = nullptr;
+    sto_model *model = nullptr;
     sto_status status = sto_settings_copy(input->settings, &settings, error);
     THEN(sto_dataset_standardize(dataset, settings, error));
     THEN(sto_fit(&sto_dataset_describe(dataset)->data, settings, &model, error));
@@ -160,10 +160,10 @@ sto_status read_job(const job_input *input, double *answer, sto_error *error) {
     memory files[] = {memory_of(input->text, 0), memory_of(input->text, 0), memory_of(input->text, 0)};
     sto_source sources[3];
     for (int i = 0; i < 3; i++) sources[i] = (sto_source){"text", read_memory, &files[i]};
-    sto_dataset *dataset, *again = NULL;
-    sto_model *model = NULL;
-    sto_reader *reader = NULL;
-    sto_status status = sto_dataset_read(&sources[0], 1, input->settings, NULL, &dataset, error);
+    sto_dataset *dataset, *again = nullptr;
+    sto_model *model = nullptr;
+    sto_reader *reader = nullptr;
+    sto_status status = sto_dataset_read(&sources[0], 1, input->settings, nullptr, &dataset, error);
     THEN(train_and_store(input, dataset, &model, error));
     THEN(sto_dataset_read(&sources[1], 1, input->settings, model, &again, error));
     THEN(add_loss(model, &sto_dataset_describe(again)->data, answer, error));
@@ -178,11 +178,11 @@ sto_status read_job(const job_input *input, double *answer, sto_error *error) {
 
 sto_status cache_job(const job_input *input, double *answer, sto_error *error) {
     memory file = memory_of(input->text, 0);
-    sto_dataset *dataset = NULL, *again = NULL;
-    sto_model *model = NULL;
+    sto_dataset *dataset = nullptr, *again = nullptr;
+    sto_model *model = nullptr;
     sto_status status =
-        sto_cache_write(&(sto_source){"", read_memory, &file}, 1, input->settings, NULL, input->path, error);
-    THEN(sto_cache_open(input->path, NULL, &dataset, error));
+        sto_cache_write(&(sto_source){"", read_memory, &file}, 1, input->settings, nullptr, input->path, error);
+    THEN(sto_cache_open(input->path, nullptr, &dataset, error));
     THEN(sto_fit(&sto_dataset_describe(dataset)->data, input->settings, &model, error));
     THEN(sto_model_attach(model, dataset, error));
     THEN(sto_cache_open(input->path, model, &again, error));
@@ -197,7 +197,7 @@ static sto_status learn_blocks(sto_stream *stream, sto_online *online, sto_error
     for (sto_stream_block block;;) {
         STO_TRY(sto_stream_next(stream, INT64_MAX, &block, error));
         if (block.data.x.rows == 0) return STO_OK;
-        STO_TRY(sto_online_learn(online, &block.data, NULL, NULL, error));
+        STO_TRY(sto_online_learn(online, &block.data, nullptr, nullptr, error));
     }
 }
 
@@ -206,7 +206,7 @@ static sto_status stream_once(const job_input *input, const sto_model *model, st
     memory file = memory_of(input->text, 0);
     const sto_source source = {"text", read_memory, &file};
     sto_stream *stream;
-    sto_online *online = NULL;
+    sto_online *online = nullptr;
     sto_status status = sto_stream_open(&source, 1, input->settings, model, &stream, error);
     THEN(model ? sto_stream_restore(stream, input->path, false, &online, error)
                : sto_online_new(input->settings, &online, error));
@@ -218,8 +218,8 @@ static sto_status stream_once(const job_input *input, const sto_model *model, st
 }
 
 sto_status stream_job(const job_input *input, double *answer, sto_error *error) {
-    sto_model *first = NULL, *second = NULL;
-    sto_status status = stream_once(input, NULL, error);
+    sto_model *first = nullptr, *second = nullptr;
+    sto_status status = stream_once(input, nullptr, error);
     THEN(sto_model_load(input->path, &first, error));
     THEN(stream_once(input, first, error));
     THEN(sto_model_load(input->path, &second, error));
@@ -245,7 +245,7 @@ sto_status optimizer_job(const job_input *input, double *answer, sto_error *erro
                             {.size = size - 1, .values = values + 1, .gradient = values + size + 1}};
     sto_optimizer *optimizer;
     sto_status status = sto_optimizer_new(input->settings, &optimizer, error);
-    for (int step = 0; step < 2; step++) THEN(sto_optimizer_step(optimizer, tensors, 2, NULL, error));
+    for (int step = 0; step < 2; step++) THEN(sto_optimizer_step(optimizer, tensors, 2, nullptr, error));
     for (int64_t i = 0; i < size; i++) *answer += values[i];
     sto_optimizer_free(optimizer);
     free(values);
@@ -270,8 +270,8 @@ sto_status minimize_job(const job_input *input, double *answer, sto_error *error
     double *x = ramp(size);
     if (!x) return STO_OUT_OF_MEMORY(error);
     const sto_objective objective = {size, 4, distance_to_sample, &size,
-                                     sampling.given ? (double[]){1, 2, 3, 4} : NULL};
-    const sto_status status = sto_minimize(&objective, input->settings, x, NULL, error);
+                                     sampling.given ? (double[]){1, 2, 3, 4} : nullptr};
+    const sto_status status = sto_minimize(&objective, input->settings, x, nullptr, error);
     for (int64_t i = 0; i < size; i++) *answer += x[i];
     free(x);
     return status;

@@ -2,13 +2,11 @@
 #ifndef TESTS_STRESS_SHORTAGE_H
 #define TESTS_STRESS_SHORTAGE_H
 
-#include <stdbool.h>
-
 /* The request to refuse, counted from 1 at this call; or 0 for none. */
 void refuse_request(long number);
-bool was_refused(void);
+bool was_refused();
 
 /* Grows with each block, mapped byte and file that is not given back. */
-long resources_held(void);
+long resources_held();
 
 #endif

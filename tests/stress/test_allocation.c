@@ -14,7 +14,7 @@ static void survive(job run, job_input input, const char *words) {
     bool refused = true;
     for (long request = 1; refused; request++) {
         double answer = 0;
-        sto_error error = {0};
+        sto_error error = {};
         refuse_request(request);
         const sto_status status = run(&input, &answer, &error);
         refused = was_refused();
@@ -98,7 +98,7 @@ TEST(the_callers_own_parameters) {
     survive(minimize_job, few, "epochs=2 solver=adam average=true constraint=l1_ball");
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {SAMPLE_TEST(fits),
                                        SAMPLE_TEST(resumed_fits),
                                        SAMPLE_TEST(choosing),

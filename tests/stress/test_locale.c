@@ -35,7 +35,7 @@ static void a_locale_changes_nothing(void **path) {
     check_locales(compare_job, matrix_input((recipe){5, LOGISTIC, 50, .columns = 2}, DENSE), "epochs=2 l2=0.5");
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {SAMPLE_TEST(a_locale_changes_nothing)};
     return cmocka_run_group_tests(tests, make_scratch_file, remove_scratch_file);
 }

@@ -15,13 +15,12 @@ typedef struct runner {
 static void *run_job(void *argument) {
     runner *self = argument;
     self->run(&self->input, &self->answer, &self->error);
-    return NULL;
+    return nullptr;
 }
 
 /* Reads the model so far, as a caller that saves it would. */
-static bool cancel_at_nan(const sto_progress *progress, void *user) {
-    (void)user;
-    const sto_model_info *info = progress->model ? sto_model_describe(progress->model) : NULL;
+static bool cancel_at_nan(const sto_progress *progress, void *) {
+    const sto_model_info *info = progress->model ? sto_model_describe(progress->model) : nullptr;
     return info && isnan(info->intercept[info->outputs - 1]);
 }
 
@@ -30,15 +29,15 @@ static void run_at_once(job run, job_input input, const char *words) {
     enum { RUNS = 2 };
     sto_settings *settings = settings_of(words);
     assert_ok(sto_settings_set(settings, "threads", "3", &error));
-    sto_settings_set_progress(settings, cancel_at_nan, NULL);
+    sto_settings_set_progress(settings, cancel_at_nan, nullptr);
     runner runs[RUNS];
     pthread_t threads[RUNS];
     for (int i = 0; i < RUNS; i++) {
         runs[i] = (runner){.run = run, .input = {settings, input.data, input.text, runs[i].path}};
         if (input.path) snprintf(runs[i].path, sizeof runs[i].path, "%s-%d", input.path, i);
-        assert_int_equal(pthread_create(&threads[i], NULL, run_job, &runs[i]), 0);
+        assert_int_equal(pthread_create(&threads[i], nullptr, run_job, &runs[i]), 0);
     }
-    for (int i = 0; i < RUNS; i++) pthread_join(threads[i], NULL);
+    for (int i = 0; i < RUNS; i++) pthread_join(threads[i], nullptr);
     sto_settings_free(settings);
     for (const runner *each = runs; each < runs + RUNS; each++) {
         if (input.path) remove(each->path);
@@ -79,7 +78,7 @@ TEST(steps_at_once) {
     run_at_once(minimize_job, wide, "solver=adam step=0.1 epochs=1");
 }
 
-int main(void) {
+int main() {
     const struct CMUnitTest tests[] = {SAMPLE_TEST(fits_at_once), SAMPLE_TEST(parts_folds_and_races_at_once),
                                        SAMPLE_TEST(reads_at_once), SAMPLE_TEST(steps_at_once)};
     return cmocka_run_group_tests(tests, make_scratch_file, remove_scratch_file);

@@ -28,12 +28,12 @@ const char *test_data(const char *name) {
     return path;
 }
 
-_Thread_local volatile int64_t allocations_made;
+thread_local volatile int64_t allocations_made;
 
-static void on_allocation(const volatile void *block, size_t size) { (void)block, allocations_made += size > 0; }
-static void on_release(const volatile void *block) { (void)block; }
+static void on_allocation(const volatile void *, size_t size) { allocations_made += size > 0; }
+static void on_release(const volatile void *) {}
 
-void count_allocations(void) {
+void count_allocations() {
     int (*install)(void (*)(const volatile void *, size_t), void (*)(const volatile void *)) =
         dlsym(RTLD_DEFAULT, "__sanitizer_install_malloc_and_free_hooks");
     if (!install || !install(on_allocation, on_release)) skip();

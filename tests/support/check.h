@@ -15,7 +15,7 @@
 #include "stochopt.h"
 
 /* The name that each test function takes its unused cmocka argument under. */
-#define TEST(name) static void name(__attribute__((unused)) void **state)
+#define TEST(name) static void name(void **)
 
 /* cmocka leaves by longjmp; abort tells static analysis so. */
 #define require(condition, ...)                                                                                        \
@@ -26,16 +26,16 @@
         }                                                                                                              \
     } while (0)
 
-/* These two declare the `error` that `call` passes, as in assert_ok(sto_fit(&data, NULL, &model, &error)). */
+/* These two declare the `error` that `call` passes, as in assert_ok(sto_fit(&data, null, &model, &error)). */
 #define assert_ok(call)                                                                                                \
     do {                                                                                                               \
-        sto_error error = {0};                                                                                         \
+        sto_error error = {};                                                                                          \
         require((call) == STO_OK, "%s", error.message);                                                                \
     } while (0)
 
 #define assert_refused(call, expected_status, expected_text)                                                           \
     do {                                                                                                               \
-        sto_error error = {0};                                                                                         \
+        sto_error error = {};                                                                                          \
         assert_int_equal((call), (expected_status));                                                                   \
         require(strstr(error.message, (expected_text)), "the message is '%s'", error.message);                         \
     } while (0)
@@ -50,8 +50,8 @@
 sto_settings *settings_of(const char *words);
 
 /* From now on, each thread counts its own. Skips the test without AddressSanitizer, which does the counting. */
-void count_allocations(void);
-extern _Thread_local volatile int64_t allocations_made;
+void count_allocations();
+extern thread_local volatile int64_t allocations_made;
 
 /* The path of a file in STOCHOPT_TEST_DATA, valid until the next call. Skips the test without that variable. */
 const char *test_data(const char *name);

@@ -12,8 +12,7 @@ typedef struct memory {
     int64_t reads;
 } memory;
 
-static inline int64_t read_memory(void *user, void *buffer, int64_t size, sto_error *error) {
-    (void)error;
+static inline int64_t read_memory(void *user, void *buffer, int64_t size, sto_error *) {
     memory *m = user;
     int64_t count = m->end - m->next;
     if (count > size) count = size;

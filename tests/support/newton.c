@@ -84,7 +84,7 @@ static void differentiate_row(newton *solver, const double *point, int64_t row) 
     const int64_t outputs = problem->outputs;
     const double weight = value_or(problem->weights, row, 1) / solver->total_weight;
     if (weight == 0) return;
-    double z[MOST_OUTPUTS] = {0}, first[MOST_OUTPUTS] = {0}, *block = solver->blocks + row * outputs * outputs;
+    double z[MOST_OUTPUTS] = {}, first[MOST_OUTPUTS] = {}, *block = solver->blocks + row * outputs * outputs;
     row_times(solver, row, point, z);
     if (is_softmax(problem)) softmax_slopes(outputs, weight, (int64_t)problem->y[row], z, first, block);
     for (int64_t k = 0; k < outputs && !is_softmax(problem); k++) {
@@ -171,7 +171,7 @@ static void hessian_times(const newton *solver, const double *v, double *product
     const int64_t outputs = solver->problem->outputs;
     for (int64_t j = 0; j < solver->size; j++) product[j] = solver->diagonal[j] * v[j];
     for (int64_t i = 0; i < solver->problem->rows; i++) {
-        double z[MOST_OUTPUTS] = {0};
+        double z[MOST_OUTPUTS] = {};
         row_times(solver, i, v, z);
         for (int64_t k = 0; k < outputs; k++) {
             add_row(solver, i, k, dot(solver->blocks + (i * outputs + k) * outputs, z, outputs), product);
@@ -266,7 +266,7 @@ static newton start(const sample *problem) {
                     .gradient = filled(size, 0),
                     .diagonal = filled(size, 0),
                     .blocks = filled(problem->rows * problem->outputs * problem->outputs, 0),
-                    .hessian = size <= MOST_TO_FACTOR ? filled(size * size, 0) : NULL,
+                    .hessian = size <= MOST_TO_FACTOR ? filled(size * size, 0) : nullptr,
                     .work = filled(4 * size, 0)};
 }
 

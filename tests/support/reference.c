@@ -116,7 +116,7 @@ static const char *complaint(const sto_model *model, const sample *problem, doub
     if (info->stop == STO_STOP_CONVERGED && info->gap < 0) return "the gap is negative";
     if (info->stop != STO_STOP_CONVERGED_ESTIMATE && info->gap + rounding < excess)
         return "the gap is below the true one";
-    return NULL;
+    return nullptr;
 }
 
 const char *fault_in(const sto_model *model, const sample *problem, double best) {
@@ -125,7 +125,7 @@ const char *fault_in(const sto_model *model, const sample *problem, double best)
     if (!is_feasible(info, problem)) return "a weight is out of bounds";
     const double objective = plain_objective(problem, info->coef, info->intercept), excess = (objective - best) / best;
     const char *cause = complaint(model, problem, objective, excess);
-    if (!cause) return NULL;
+    if (!cause) return nullptr;
     static char text[256];
     snprintf(text, sizeof text, "%s: %s by %s after %lld epochs; gap %.3g, true %.3g; objective %.15g, true %.15g",
              cause, sto_stop_name(info->stop), info->engine, (long long)info->epochs, info->gap, excess,

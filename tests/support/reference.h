@@ -17,7 +17,7 @@ typedef struct optimum {
 /* Newton's method, with a shrinking logarithmic barrier for kinks and bounds. */
 optimum newton_optimum(const sample *problem);
 
-/* What is wrong with a model's account of itself, given the best objective known; NULL if nothing. */
+/* What is wrong with a model's account of itself, given the best objective known; null if nothing. */
 const char *fault_in(const sto_model *model, const sample *problem, double best);
 
 /* The model is sound, stopped with success, and lies within `tol` of the optimum. */

@@ -38,7 +38,7 @@ const sto_model *keep_model(sto_model *model) {
     return model;
 }
 
-int release_samples(__attribute__((unused)) void **state) {
+int release_samples(void **) {
     while (last_kept) {
         kept *item = last_kept;
         last_kept = item->previous;
@@ -68,7 +68,7 @@ void seed_draws(uint64_t seed) {
     }
 }
 
-double draw_normal(void) {
+double draw_normal() {
     const double radius = sqrt(-2 * log(draw_uniform(0, 1)));
     return radius * cos(draw_uniform(0, 2 * M_PI));
 }
@@ -82,7 +82,7 @@ static double draw_poisson(double mean) {
     return count;
 }
 
-static double draw_gumbel(void) { return -log(-log(draw_uniform(0, 1))); }
+static double draw_gumbel() { return -log(-log(draw_uniform(0, 1))); }
 
 /* ---- Problems ---- */
 
@@ -145,7 +145,7 @@ sample sample_of(recipe plan) {
                       .columns = plan.columns,
                       .outputs = outputs,
                       .starts = SCRATCH(int64_t, plan.rows + 1),
-                      .indices = SCRATCH(int64_t, plan.rows * longest),
+                      .indices = SCRATCH(int64_t, plan.rows *longest),
                       .values = SCRATCH(double, plan.rows *longest),
                       .y = SCRATCH(double, plan.rows *outputs),
                       .loss = plan.loss,
@@ -172,7 +172,7 @@ void round_to_float32(sample *problem) {
 }
 
 static double *pick(const double *values, int64_t width, const int64_t *rows, int64_t count) {
-    if (!values) return NULL;
+    if (!values) return nullptr;
     double *picked = SCRATCH(double, count *width);
     for (int64_t i = 0; i < count * width; i++) picked[i] = values[rows[i / width] * width + i % width];
     return picked;
@@ -278,7 +278,7 @@ sto_settings *settings_for(const sample *problem, const char *words) {
     sto_settings *settings = settings_of(words);
     keep((kept){.settings = settings});
     assert_ok(sto_settings_set(settings, "loss", loss_names[problem->loss], &error));
-    set_if(!problem->intercept, settings, "intercept", &(double){0}, 1);
+    set_if(!problem->intercept, settings, "intercept", &(double){}, 1);
     set_if(!isnan(problem->l2), settings, "l2", &problem->l2, 1);
     set_if(problem->l1 > 0, settings, "l1", &problem->l1, 1);
     set_if(problem->loss == HUBER, settings, "huber_threshold", &problem->threshold, 1);

@@ -15,13 +15,13 @@ typedef struct sample {
     int64_t *starts, *indices; /* CSR, sorted */
     double *values;
     double *y;                 /* classes are 0, 1, …; a regression has `outputs` targets */
-    double *weights, *offsets; /* or NULL */
+    double *weights, *offsets; /* or null */
 
     loss_kind loss;
     double threshold, quantile;
     double l2, l1; /* NaN leaves l2 at its default */
     bool intercept;
-    double *factors, *lower, *upper; /* or NULL */
+    double *factors, *lower, *upper; /* or null */
 } sample;
 
 /* Standard normal entries, and labels that follow them with the noise that the loss expects. */
@@ -74,7 +74,7 @@ int release_samples(void **state);
 /* Draws from the sequence that sample_of or seed_draws last started. */
 void seed_draws(uint64_t seed);
 double draw_uniform(double low, double high);
-double draw_normal(void);
+double draw_normal();
 int64_t draw_below(int64_t bound);
 static inline bool draw_chance(double chance) { return draw_uniform(0, 1) < chance; }
 static inline double draw_magnitude(double low, double high) { return exp(draw_uniform(log(low), log(high))); }

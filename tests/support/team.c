@@ -60,7 +60,7 @@ static int gather(const void *own, const int64_t *sizes, void *all, void *user) 
 static void *run_worker(void *argument) {
     const worker *self = argument;
     self->place->work(&self->team, self->place->context);
-    return NULL;
+    return nullptr;
 }
 
 void run_team(int size, void (*work)(const sto_team *team, void *context), void *context) {
@@ -68,9 +68,9 @@ void run_team(int size, void (*work)(const sto_team *team, void *context), void 
     worker workers[MOST_WORKERS];
     for (int rank = 0; rank < size; rank++) {
         workers[rank] = (worker){.team = {rank, size, sum, gather, &workers[rank]}, .place = &place};
-        require(pthread_create(&workers[rank].thread, NULL, run_worker, &workers[rank]) == 0, "no thread");
+        require(pthread_create(&workers[rank].thread, nullptr, run_worker, &workers[rank]) == 0, "no thread");
     }
-    for (int rank = 0; rank < size; rank++) pthread_join(workers[rank].thread, NULL);
+    for (int rank = 0; rank < size; rank++) pthread_join(workers[rank].thread, nullptr);
 }
 
 typedef struct labelled_row {

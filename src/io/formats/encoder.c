@@ -60,7 +60,7 @@ void sto_sort_entries(int32_t *indices, void *values, int width, int64_t count) 
     switch (width) {
     case sizeof(double): shell_sort(indices, values, sizeof(double), count); break;
     case sizeof(float): shell_sort(indices, values, sizeof(float), count); break;
-    default: shell_sort(indices, NULL, 0, count);
+    default: shell_sort(indices, nullptr, 0, count);
     }
 }
 

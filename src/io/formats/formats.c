@@ -42,7 +42,7 @@ static bool looks_like_libsvm(sto_text line) {
 
 /* One vote per line. A lone number could be in any format, and a table's header outweighs its rows. */
 static sto_text_format vote(sto_text text, bool has_label_column) {
-    int votes[STO_FORMATS] = {0};
+    int votes[STO_FORMATS] = {};
     bool first = true, starts_as_table = false;
     for (int lines = 0; lines < FORMAT_LINES && !sto_is_empty(text); lines++) {
         const sto_text line = sto_take_until(&text, '\n'), trimmed = sto_trim(line);
@@ -64,7 +64,7 @@ sto_text_format sto_detect_format(const sto_sample *sample) {
     switch (settings->format) {
     case STO_ASKED_LIBSVM: return STO_FORMAT_LIBSVM;
     case STO_ASKED_VW: return STO_FORMAT_VW;
-    case STO_ASKED_AUTO: return settings->separator ? STO_FORMAT_TABLE : vote(sample->text, settings->label != NULL);
+    case STO_ASKED_AUTO: return settings->separator ? STO_FORMAT_TABLE : vote(sample->text, settings->label != nullptr);
     default: return STO_FORMAT_TABLE;
     }
 }
@@ -109,7 +109,7 @@ static sto_status resolve_namespace(sto_schema *schema, sto_text name, int32_t *
     return STO_OK;
 }
 
-/* The first option that was given although the format has no use for it, or NULL. */
+/* The first option that was given although the format has no use for it, or null. */
 static const char *misplaced_option(const sto_settings *s, sto_text_format format) {
     const bool libsvm = format == STO_FORMAT_LIBSVM;
     const struct {
@@ -121,7 +121,7 @@ static const char *misplaced_option(const sto_settings *s, sto_text_format forma
     for (size_t i = 0; i < sizeof options / sizeof *options; i++) {
         if (options[i].given) return options[i].name;
     }
-    return NULL;
+    return nullptr;
 }
 
 sto_status sto_learn_lines(const sto_sample *sample, sto_schema *schema, sto_error *error) {

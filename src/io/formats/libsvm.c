@@ -43,16 +43,16 @@ static sto_status check_odd_token(sto_encoder *encoder, sto_text token) {
                     LARGEST_INDEX);
 }
 
-/* Returns the end of the index:value at `p`, or NULL. */
+/* Returns the end of the index:value at `p`, or null. */
 static inline const char *scan_pair(const char *p, const char *end, uint64_t *index, double *value) {
     const char *colon = sto_scan_digits(p, end, index);
-    if (colon == p || colon - p > 19 || colon == end || *colon != ':' || *index > LARGEST_INDEX) return NULL;
+    if (colon == p || colon - p > 19 || colon == end || *colon != ':' || *index > LARGEST_INDEX) return nullptr;
     if (end - colon > 2 && memcmp(colon + 1, "1 ", 2) == 0) {
         *value = 1;
         return colon + 2;
     }
     p = sto_scan_number(colon + 1, end, '.', value);
-    return p && (p == end || sto_is_blank(*p)) && isfinite(*value) ? p : NULL;
+    return p && (p == end || sto_is_blank(*p)) && isfinite(*value) ? p : nullptr;
 }
 
 /* Turns each of the row's indices into the schema's feature, or drops it as unseen. */

@@ -9,12 +9,12 @@
 /* Above this, the weights of indices beyond the number of entries would cost more than the data. */
 enum { MOST_UNUSED_WEIGHTS = 1 << 22 };
 
-/* Returns each key's new number, or NULL if memory is short. */
+/* Returns each key's new number, or null if memory is short. */
 static int32_t *sort_keys(sto_dictionary *keys) {
     int32_t *new_ids = malloc(((size_t)keys->count + 1) * sizeof *new_ids);
     if (!new_ids || sto_dictionary_sort(keys, new_ids)) return new_ids;
     free(new_ids);
-    return NULL;
+    return nullptr;
 }
 
 static bool order_features(sto_dataset *dataset, const sto_reader *reader) {
@@ -48,7 +48,7 @@ static bool number_indices(sto_dataset *dataset, sto_reader *reader) {
             sto_dictionary_add(&schema->keys, sto_index_key((uint32_t)(indices[i] + schema->first_index), &storage));
         if (indices[i] < 0) return false;
     }
-    return (!reader->link || sto_agree_on_keys(dataset, reader, NULL, NULL) == STO_OK) &&
+    return (!reader->link || sto_agree_on_keys(dataset, reader, nullptr, nullptr) == STO_OK) &&
            order_features(dataset, reader);
 }
 
@@ -75,7 +75,7 @@ static sto_status refuse_label(const sto_dataset *dataset, int32_t id, const sto
 
 sto_status sto_check_label_case(const sto_dataset *dataset, sto_error *error) {
     const sto_dictionary *labels = &dataset->schema->labels;
-    sto_label_cases cases = {0};
+    sto_label_cases cases = {};
     sto_status status = STO_OK;
     for (int32_t id = 0; sto_minds_label_case(dataset->schema) && id < labels->count && status == STO_OK; id++) {
         sto_error cause;
@@ -95,7 +95,7 @@ static bool estimate_collisions(sto_dataset *dataset, sto_link *link) {
     for (int64_t i = 0; i < dataset->all.entries; i++) {
         if (indices[i] < slots) used[indices[i] / 64] |= (uint64_t)1 << indices[i] % 64;
     }
-    const bool agreed = sto_agree_on_bits(link, used, slots / 64 + 1, NULL) == STO_OK;
+    const bool agreed = sto_agree_on_bits(link, used, slots / 64 + 1, nullptr) == STO_OK;
     double filled = 0;
     for (int32_t word = 0; word <= slots / 64; word++) filled += __builtin_popcountll(used[word]);
     free(used);

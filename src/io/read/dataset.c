@@ -62,7 +62,7 @@ static void describe_labels(sto_dataset *dataset, const sto_schema *schema, cons
     for (int64_t i = 0; i < info->classes; i++) {
         sto_class_info *class = &dataset->classes[i];
         *class = STO_ITEMS(tally->classes, sto_class_info)[i];
-        if (schema->text_labels) class->name = sto_dictionary_key(&schema->labels, (int64_t) class->value).name.begin;
+        if (schema->text_labels) class->name = sto_dictionary_key(&schema->labels, (int64_t)class->value).name.begin;
     }
     qsort(dataset->classes, (size_t)info->classes, sizeof *dataset->classes, compare_classes);
     const bool classes = schema->text_labels || (info->classes > 0 && info->classes <= 2);
@@ -96,7 +96,7 @@ sto_status sto_dataset_finish(sto_dataset *dataset, sto_reader *reader, sto_erro
     if (dataset->arena.failed) return STO_OUT_OF_MEMORY(error);
     if (reader->learned) STO_TRY(sto_check_label_case(dataset, error));
     if (reader->learned && !reader->extends) STO_TRY(sto_complete_schema(dataset, reader, error));
-    if (reader->extends) sto_gathered_renumber(&dataset->all, INT32_MAX, NULL, reader->pool);
+    if (reader->extends) sto_gathered_renumber(&dataset->all, INT32_MAX, nullptr, reader->pool);
     if (!sto_gathered_finish(&dataset->all, schema->features, reader->link)) return STO_OUT_OF_MEMORY(error);
     dataset->info.data = sto_gathered_data(&dataset->all, schema->features, schema->targets);
     dataset->info.format = sto_format_name(schema->format);
@@ -154,7 +154,7 @@ sto_status sto_dataset_read(const sto_source *sources, int64_t count, const sto_
     const sto_status status = sto_dataset_fill(*dataset, sources, count, settings, model, error);
     if (status == STO_OK) return STO_OK;
     sto_dataset_free(*dataset);
-    *dataset = NULL;
+    *dataset = nullptr;
     return status;
 }
 

@@ -151,7 +151,7 @@ sto_data sto_gathered_data(const sto_gathered *all, int64_t columns, int64_t tar
     return (sto_data){.x = {.rows = all->rows,
                             .columns = columns,
                             .type = all->value_width == STO_DOUBLES ? STO_FLOAT64 : STO_FLOAT32,
-                            .values = all->value_width == STO_ALL_ONES ? NULL : all->values.data,
+                            .values = all->value_width == STO_ALL_ONES ? nullptr : all->values.data,
                             .row_starts = all->starts.data,
                             .indices = all->indices.data,
                             .entries = all->dense ? 0 : all->entries,

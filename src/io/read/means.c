@@ -66,7 +66,7 @@ static void put_means(void *context, int part, int parts) {
 }
 
 static column_sums sum_slices(const mean_job *job, int32_t c) {
-    column_sums total = {0};
+    column_sums total = {};
     for (int64_t slice = 0; slice < SLICES; slice++) {
         const sums *part = &job->by_slice[slice * job->schema->columns + c];
         total.values += part->values;
@@ -84,7 +84,7 @@ static void fill(sto_dataset *dataset, mean_job *job, sto_pool *pool, sto_link *
             job->column_of[schema->column[c].slot - schema->hashed_slots] = c;
     }
     const int parts = sto_pool_parts(pool, (double)job->all->entries, 1e5);
-    sto_pool_run(parts > 1 ? pool : NULL, SLICES, add_up, job);
+    sto_pool_run(parts > 1 ? pool : nullptr, SLICES, add_up, job);
     double missing = 0;
     for (int32_t c = 0; c < schema->columns; c++) {
         job->totals[c] = sum_slices(job, c);
@@ -100,7 +100,7 @@ static void fill(sto_dataset *dataset, mean_job *job, sto_pool *pool, sto_link *
 }
 
 bool sto_fill_missing(sto_dataset *dataset, sto_pool *pool, sto_link *link) {
-    sto_arena arena = {0};
+    sto_arena arena = {};
     mean_job job = {.all = &dataset->all, .schema = dataset->schema};
     job.column_of = STO_NEW(&arena, int32_t, job.schema->keys.count);
     job.by_slice = STO_NEW(&arena, sums, (int64_t)SLICES * job.schema->columns);

@@ -16,7 +16,7 @@ static bool start(sto_part *part, const sto_plan *plan, const sto_part_options *
                                    &part->offsets, &part->skipped, &part->kept_text};
     for (size_t i = 0; i < sizeof per_row / sizeof(sto_buffer *); i++) per_row[i]->size = 0;
     part->rows = part->line_count = 0;
-    part->counts = (sto_read_counts){0};
+    part->counts = (sto_read_counts){};
     part->weighted = part->offset = false;
 
     sto_encoder *encoder = &part->encoder;
@@ -31,7 +31,7 @@ static bool start(sto_part *part, const sto_plan *plan, const sto_part_options *
         return false;
     }
     encoder->y = part->record_y.data;
-    encoder->kept = options->kept ? part->record_kept.data : NULL;
+    encoder->kept = options->kept ? part->record_kept.data : nullptr;
     return STO_PUSH(&part->starts, int64_t, 0) && (encoder->capacity > 0 || sto_encoder_grow(encoder) == STO_OK);
 }
 
@@ -191,14 +191,14 @@ int32_t sto_merge_key(sto_dictionary *all, sto_key key, const sto_plan *plan) {
     return id >= 0 ? id : sto_dictionary_add(all, key);
 }
 
-/* Returns the number in `all` of each key of `some`, or NULL. */
+/* Returns the number in `all` of each key of `some`, or null. */
 static int32_t *merge_into(sto_dictionary *all, const sto_dictionary *some, const sto_plan *plan) {
     int32_t *ids = malloc((size_t)some->count * sizeof *ids);
     for (int32_t id = 0; ids && id < some->count; id++) {
         ids[id] = sto_merge_key(all, sto_dictionary_key(some, id), plan);
         if (ids[id] >= 0) continue;
         free(ids);
-        return NULL;
+        return nullptr;
     }
     return ids;
 }
@@ -215,7 +215,7 @@ static bool merge_keys(sto_encoder *encoder, sto_schema *schema, int32_t keys) {
 }
 
 static bool merge_labels(sto_part *part, sto_schema *schema, int32_t labels) {
-    int32_t *ids = merge_into(&schema->labels, &part->encoder.new_labels, NULL);
+    int32_t *ids = merge_into(&schema->labels, &part->encoder.new_labels, nullptr);
     if (!ids) return false;
     double *y = part->y.data;
     for (int64_t row = 0; row < part->rows; row++) {

@@ -18,19 +18,19 @@ static void plan_indices(sto_reader *reader, const sto_model *model) {
 
 static sto_status make_plan(sto_reader *reader, const sto_model *model, sto_purpose purpose, sto_error *error) {
     const bool streaming = purpose == STO_READ_STREAM;
-    const sto_schema *schema = model ? sto_schema_of(model, &reader->spare) : NULL;
+    const sto_schema *schema = model ? sto_schema_of(model, &reader->spare) : nullptr;
     reader->extends = model && (streaming || (purpose == STO_READ_WHOLE && reader->settings->grow));
     if (reader->extends) STO_TRY(sto_schema_copy(schema, &reader->learned, error));
     if (!model) reader->learned = sto_schema_new();
     if (!model && !reader->learned) return STO_OUT_OF_MEMORY(error);
     reader->plan = (sto_plan){.schema = reader->learned ? reader->learned : schema,
-                              .model = reader->learned ? NULL : &model->info,
+                              .model = reader->learned ? nullptr : &model->info,
                               .labelled = purpose != STO_READ_UNLABELLED,
                               .streaming = streaming,
                               .means_known = model && !streaming,
                               .unsorted = streaming};
     plan_indices(reader, model);
-    reader->format_known = model != NULL;
+    reader->format_known = model != nullptr;
     return STO_OK;
 }
 
@@ -47,7 +47,7 @@ static sto_status set_up(sto_reader *reader, const sto_settings *settings, const
 sto_status sto_reader_new(const sto_source *sources, int64_t count, const sto_settings *settings,
                           const sto_model *model, sto_purpose purpose, sto_reader **reader, sto_error *error) {
     sto_reader *fresh = calloc(1, sizeof *fresh);
-    *reader = NULL;
+    *reader = nullptr;
     if (!fresh) return STO_OUT_OF_MEMORY(error);
     fresh->sources = sources;
     fresh->source_count = count;
@@ -64,7 +64,7 @@ sto_status sto_reader_new(const sto_source *sources, int64_t count, const sto_se
 
 sto_status sto_reader_open(const sto_source *sources, int64_t count, const sto_settings *settings,
                            const sto_model *model, bool labelled, sto_reader **reader, sto_error *error) {
-    *reader = NULL;
+    *reader = nullptr;
     if (!model) return STO_FAIL(error, STO_ERROR_SETTING, "reading block by block needs a model");
     return sto_reader_new(sources, count, settings, model, labelled ? STO_READ_LABELLED : STO_READ_UNLABELLED, reader,
                           error);
@@ -94,8 +94,7 @@ static void take_batch(sto_reader *reader, sto_batch *batch) {
     reader->read_ahead = true;
 }
 
-static void parse_chunks(void *context, int part, int parts) {
-    (void)parts;
+static void parse_chunks(void *context, int part, int) {
     sto_reader *reader = context;
     const sto_batch *batch = &reader->batches[reader->batch];
     if (part == 0 && !reader->prompt) take_batch(reader, &reader->batches[!reader->batch]);
@@ -150,7 +149,7 @@ bool sto_may_be_cut(const sto_reader *reader, const sto_batch *batch) {
 
 static sto_status parse_batch(sto_reader *reader, sto_error *error) {
     const sto_batch *batch = &reader->batches[reader->batch];
-    reader->options.earlier_labels = sto_may_be_cut(reader, batch) && !reader->link ? &reader->tally : NULL;
+    reader->options.earlier_labels = sto_may_be_cut(reader, batch) && !reader->link ? &reader->tally : nullptr;
     atomic_store(&reader->next_chunk, 0);
     sto_pool_run(reader->pool, sto_pool_parts(reader->pool, batch->chunks, 1), parse_chunks, reader);
     reader->batch ^= 1;
@@ -211,15 +210,15 @@ static sto_data data_of(const sto_reader *reader, const sto_part *part) {
                             .entries = part->encoder.entries,
                             .start_type = STO_INT64,
                             .index_type = STO_INT32},
-                      .y = plan->labelled ? part->y.data : NULL,
+                      .y = plan->labelled ? part->y.data : nullptr,
                       .targets = plan->schema->targets,
-                      .weights = part->weighted && plan->labelled ? part->weights.data : NULL,
-                      .offsets = part->offset ? part->offsets.data : NULL};
+                      .weights = part->weighted && plan->labelled ? part->weights.data : nullptr,
+                      .offsets = part->offset ? part->offsets.data : nullptr};
 }
 
 sto_status sto_reader_next(sto_reader *reader, sto_block *block, sto_error *error) {
     static const char *const tag[] = {"tag"};
-    *block = (sto_block){0};
+    *block = (sto_block){};
     while (block->data.x.rows == 0) {
         if (reader->delivered == reader->ready) STO_TRY(sto_reader_advance(reader, error));
         if (reader->ready == 0) break;

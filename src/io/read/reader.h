@@ -19,7 +19,7 @@ struct sto_reader {
     sto_settings *settings;
     sto_pool *pool;
     bool prompt;
-    sto_link *link; /* for a shard, whose owner opens each source, and judges the rows as a whole; or NULL */
+    sto_link *link; /* for a shard, whose owner opens each source, and judges the rows as a whole; or null */
 
     const sto_source *sources;
     int64_t source_count, source; /* `source` is the one being read, or -1 before the first */
@@ -29,7 +29,7 @@ struct sto_reader {
 
     sto_plan plan;
     sto_part_options options;
-    sto_schema *learned; /* NULL if a model's schema is used as it is */
+    sto_schema *learned; /* null if a model's schema is used as it is */
     bool extends;        /* `learned` began as a copy of a model's */
     sto_schema spare;
     bool format_known;
@@ -53,7 +53,7 @@ struct sto_reader {
     sto_error failure;
 };
 
-/* With a NULL `model` the reader learns a schema. */
+/* With a null `model` the reader learns a schema. */
 sto_status sto_reader_new(const sto_source *sources, int64_t count, const sto_settings *settings,
                           const sto_model *model, sto_purpose purpose, sto_reader **reader, sto_error *error);
 

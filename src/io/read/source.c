@@ -85,7 +85,7 @@ static sto_status add_indicators(sto_schema *schema, sto_error *error) {
 static sto_status prepare(sto_reader *reader, const sto_sample *sample, const char **body, sto_error *error) {
     STO_TRY((reader->format_known ? match : learn)(reader, sample, body, error));
     const sto_schema *schema = reader->plan.schema;
-    reader->plan.layout = schema->format == STO_FORMAT_TABLE ? &reader->layout : NULL;
+    reader->plan.layout = schema->format == STO_FORMAT_TABLE ? &reader->layout : nullptr;
     reader->plan.earlier_keys = schema->keys.count;
     reader->tally.unlimited = schema->text_labels;
     reader->tally.overflowed |= schema->targets > 1;

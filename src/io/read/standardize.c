@@ -59,7 +59,7 @@ static sto_status set_scales(const sto_dataset *dataset, sto_settings *settings,
 }
 
 sto_status sto_dataset_standardize(const sto_dataset *dataset, sto_settings *settings, sto_error *error) {
-    sto_arena arena = {0};
+    sto_arena arena = {};
     sto_link storage, *link;
     sto_status status = sto_link_open(settings->team, &storage, &link, error);
     if (status == STO_OK) status = set_scales(dataset, settings, link, &arena, error);

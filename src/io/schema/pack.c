@@ -54,7 +54,7 @@ sto_status sto_model_same_preparation(const sto_model *a, const sto_model *b, bo
     *same = a->info.features == b->info.features;
     if (!*same || a->schema == b->schema) return STO_OK;
     sto_schema spare;
-    sto_packer first = {0}, second = {0};
+    sto_packer first = {}, second = {};
     sto_schema_pack(sto_schema_of(a, &spare), &first);
     sto_schema_pack(sto_schema_of(b, &spare), &second);
     const bool failed = first.failed || second.failed;
@@ -91,7 +91,7 @@ static bool unpack_dictionary(sto_unpacker *unpacker, int32_t groups, sto_dictio
 }
 
 static bool unpack_names(sto_unpacker *unpacker, sto_names *names) {
-    sto_dictionary stored = {0};
+    sto_dictionary stored = {};
     bool enough_memory = unpack_dictionary(unpacker, 1, &stored);
     for (int32_t id = 0; enough_memory && id < stored.count; id++) {
         enough_memory = sto_names_add(names, sto_dictionary_key(&stored, id).name);
@@ -176,9 +176,9 @@ sto_status sto_schema_unpack(sto_unpacker *unpacker, sto_model *model, sto_error
 }
 
 sto_status sto_schema_copy(const sto_schema *schema, sto_schema **copy, sto_error *error) {
-    sto_packer packer = {0};
+    sto_packer packer = {};
     sto_schema_pack(schema, &packer);
-    *copy = packer.failed ? NULL : sto_schema_new();
+    *copy = packer.failed ? nullptr : sto_schema_new();
     if (*copy) (*copy)->features = schema->features;
     sto_unpacker unpacker = {.next = packer.bytes, .left = packer.size};
     const sto_status status = *copy ? unpack_into(&unpacker, *copy, error) : STO_OUT_OF_MEMORY(error);

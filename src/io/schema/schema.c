@@ -5,9 +5,9 @@
 
 #include "linear/model.h"
 
-sto_schema *sto_schema_new(void) {
+sto_schema *sto_schema_new() {
     sto_schema *schema = calloc(1, sizeof *schema);
-    if (!schema) return NULL;
+    if (!schema) return nullptr;
     atomic_init(&schema->owners, 1);
     schema->targets = 1;
     return schema;
@@ -78,7 +78,7 @@ const char *sto_format_name(sto_text_format format) {
 
 const char *sto_model_format(const sto_model *model) {
     const sto_schema *schema = model->schema;
-    return schema ? sto_format_name(schema->format) : NULL;
+    return schema ? sto_format_name(schema->format) : nullptr;
 }
 
 static long long libsvm_index(const sto_schema *schema, int64_t feature) {
@@ -121,7 +121,7 @@ int64_t sto_model_feature_name(const sto_model *model, int64_t feature, char *bu
 
 const char *sto_model_class_name(const sto_model *model, double class_value) {
     const sto_schema *schema = model->schema;
-    if (!schema || !(class_value >= 0 && class_value < schema->labels.count)) return NULL;
+    if (!schema || !(class_value >= 0 && class_value < schema->labels.count)) return nullptr;
     return sto_dictionary_key(&schema->labels, (int64_t)class_value).name.begin;
 }
 
@@ -131,5 +131,5 @@ const char *sto_model_target_name(const sto_model *model, int64_t target) {
         const sto_table_column *column = &schema->column[c];
         if (column->role == STO_ROLE_LABEL && column->slot == target) return sto_name_at(&schema->names, c).begin;
     }
-    return NULL;
+    return nullptr;
 }

@@ -82,8 +82,8 @@ static inline sto_key sto_index_key(uint32_t index, uint32_t *storage) {
     return (sto_key){0, {(const char *)storage, (const char *)(storage + 1)}};
 }
 
-/* Returns NULL if memory is short. */
-sto_schema *sto_schema_new(void);
+/* Returns null if memory is short. */
+sto_schema *sto_schema_new();
 sto_schema *sto_schema_retain(sto_schema *schema);
 void sto_schema_release(sto_schema *schema);
 

@@ -18,15 +18,15 @@ static void add_account(sto_reader *reader, const account *more) {
     counts->unlabelled += more->counts.unlabelled;
     counts->unseen += more->counts.unseen;
     counts->extra_columns += more->counts.extra_columns;
-    counts->first_skipped = counts->skipped > 0 ? reader->first_skipped.message : NULL;
+    counts->first_skipped = counts->skipped > 0 ? reader->first_skipped.message : nullptr;
 }
 
 sto_status sto_agree_on_counts(sto_reader *reader, sto_error *error) {
     const account own = {reader->counts, reader->first_skipped};
     sto_bytes all = {&own, sizeof own};
-    sto_arena arena = {0};
+    sto_arena arena = {};
     const sto_status status = sto_link_gather(reader->link, &all, &arena, error);
-    reader->counts = (sto_read_counts){0};
+    reader->counts = (sto_read_counts){};
     for (int64_t rank = 0; status == STO_OK && rank < sto_link_size(reader->link); rank++)
         add_account(reader, (const account *)all.data + rank);
     sto_arena_free(&arena);
@@ -70,7 +70,7 @@ static bool hear(merger *self, sto_bytes message, bool first) {
         next = key.name.end;
         if (self->plan && head.source != self->source) self->plan->earlier_keys = self->all->count;
         self->source = head.source;
-        const int32_t id = sto_merge_key(self->all, key, first ? NULL : self->plan);
+        const int32_t id = sto_merge_key(self->all, key, first ? nullptr : self->plan);
         const int32_t own_id = sto_dictionary_find(&self->own, key);
         if (id < 0) return false;
         if (own_id >= 0) self->ids[own_id] = id;
@@ -79,8 +79,8 @@ static bool hear(merger *self, sto_bytes message, bool first) {
 }
 
 static sto_status take_turn(merger *self, int64_t rank, sto_error *error) {
-    sto_buffer own = {0};
-    sto_arena arena = {0};
+    sto_buffer own = {};
+    sto_arena arena = {};
     sto_status status = rank != sto_link_rank(self->link) || announce(self, &own) ? STO_OK : STO_OUT_OF_MEMORY(error);
     sto_bytes message = {own.data, own.size};
     if (status == STO_OK) status = sto_link_gather(self->link, &message, &arena, error);
@@ -90,20 +90,20 @@ static sto_status take_turn(merger *self, int64_t rank, sto_error *error) {
     return status;
 }
 
-/* Leaves `ids` in the arena, or NULL if no key's number has changed. */
+/* Leaves `ids` in the arena, or null if no key's number has changed. */
 static sto_status merge(merger *self, sto_arena *arena, sto_error *error) {
     if (!sto_link_any(self->link, self->all->count > 0)) return sto_link_status(self->link, error);
     self->ids = STO_NEW(arena, int32_t, self->all->count);
     if (!self->ids) return STO_OUT_OF_MEMORY(error);
     self->own = *self->all;
-    *self->all = (sto_dictionary){0};
+    *self->all = (sto_dictionary){};
     memset(self->ids, -1, (size_t)self->own.count * sizeof *self->ids);
     sto_status status = STO_OK;
     for (int64_t rank = 0; rank < sto_link_size(self->link) && status == STO_OK; rank++)
         status = take_turn(self, rank, error);
     bool changed = false;
     for (int32_t id = 0; id < self->own.count; id++) changed |= self->ids[id] != id;
-    if (!changed || status != STO_OK) self->ids = NULL;
+    if (!changed || status != STO_OK) self->ids = nullptr;
     sto_dictionary_free(&self->own);
     return status;
 }
@@ -112,7 +112,7 @@ sto_status sto_agree_on_keys(sto_dataset *dataset, sto_reader *reader, const int
     sto_schema *schema = reader->learned;
     merger keys = {
         .link = reader->link, .all = &schema->keys, .sources = key_sources, .plan = &reader->plan, .source = -2};
-    sto_arena arena = {0};
+    sto_arena arena = {};
     const sto_status status = merge(&keys, &arena, error);
     if (keys.ids) sto_gathered_renumber(&dataset->all, schema->hashed_slots, keys.ids, reader->pool);
     sto_arena_free(&arena);
@@ -160,8 +160,8 @@ static sto_status tally_labels(const sto_dataset *dataset, sto_reader *reader, c
 sto_status sto_agree_on_labels(sto_dataset *dataset, sto_reader *reader, const sto_buffer *open_ends,
                                sto_error *error) {
     const sto_schema *schema = reader->plan.schema;
-    sto_arena arena = {0};
-    merger labels = {.link = reader->link, .all = reader->learned ? &reader->learned->labels : NULL};
+    sto_arena arena = {};
+    merger labels = {.link = reader->link, .all = reader->learned ? &reader->learned->labels : nullptr};
     sto_status status = labels.all ? merge(&labels, &arena, error) : STO_OK;
     double *y = dataset->all.y.data;
     for (int64_t row = 0; labels.ids && row < dataset->all.rows; row++) y[row] = labels.ids[(int32_t)y[row]];
@@ -178,7 +178,7 @@ sto_status sto_agree_on_labels(sto_dataset *dataset, sto_reader *reader, const s
 
 sto_status sto_agree_on_bits(sto_link *link, uint64_t *words, int64_t count, sto_error *error) {
     for (int64_t rank = 0; link && rank < sto_link_size(link); rank++) {
-        sto_arena arena = {0};
+        sto_arena arena = {};
         sto_bytes theirs = {words, rank == sto_link_rank(link) ? count * (int64_t)sizeof *words : 0};
         const sto_status status = sto_link_gather(link, &theirs, &arena, error);
         for (int64_t i = 0; status == STO_OK && i < count; i++) words[i] |= ((const uint64_t *)theirs.data)[i];

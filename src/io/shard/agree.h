@@ -8,7 +8,7 @@
 sto_status sto_agree_on_counts(sto_reader *reader, sto_error *error);
 
 /* Gives all the workers one dictionary of features, and renumbers their rows. `key_sources` has the source in which
- * this worker met each key, or is NULL. */
+ * this worker met each key, or is null. */
 sto_status sto_agree_on_keys(sto_dataset *dataset, sto_reader *reader, const int32_t *key_sources, sto_error *error);
 
 /* Likewise for the labels, and their tally. `open_ends` lists the rows that end a source with no line break. */

@@ -8,7 +8,7 @@
 #include "io/shard/cuts.h"
 
 /* The longest that a worker reads on after another has met bad input. */
-static const double SECONDS_BETWEEN_MEETINGS = 0.25;
+static constexpr double SECONDS_BETWEEN_MEETINGS = 0.25;
 
 enum { UNKNOWN = -1, NOBODY = -1 };
 
@@ -69,8 +69,8 @@ static sto_status enter(shard *self, int64_t source) {
     sto_reader *reader = self->reader;
     STO_TRY(open_source(self, source));
     if (begins_midway(self, source)) {
-        reader->counts = (sto_read_counts){0}; /* the header is an earlier worker's */
-        self->own.start = 0;                   /* a guess that fails counts as a wrong one */
+        reader->counts = (sto_read_counts){}; /* the header is an earlier worker's */
+        self->own.start = 0;                  /* a guess that fails counts as a wrong one */
         if (self->proven_start != UNKNOWN) {
             sto_go_to(reader, &self->sources[source], self->proven_start);
         } else if (reader->source_open) {
@@ -195,7 +195,8 @@ static sto_status join(shard *self, bool *again, sto_error *error) {
 static sto_status agree(shard *self, sto_error *error) {
     sto_reader *reader = self->reader;
     STO_TRY(sto_agree_on_counts(reader, error));
-    if (!note_key_sources(self, -1) || !sto_gather(&self->dataset->all, NULL, 0, NULL)) return STO_OUT_OF_MEMORY(error);
+    if (!note_key_sources(self, -1) || !sto_gather(&self->dataset->all, nullptr, 0, nullptr))
+        return STO_OUT_OF_MEMORY(error);
     if (reader->learned) STO_TRY(sto_agree_on_keys(self->dataset, reader, self->key_sources.data, error));
     STO_TRY(sto_agree_on_labels(self->dataset, reader, &self->open_ends, error));
     return sto_dataset_finish(self->dataset, reader, error);
@@ -234,7 +235,7 @@ static sto_status read_shard(shard *self, const sto_settings *settings, const st
     sto_status status = STO_OK;
     for (bool again = true; again && status == STO_OK;) {
         sto_dataset_free(self->dataset);
-        self->reader = NULL;
+        self->reader = nullptr;
         status = attempt(self, settings, model, &again, error);
         sto_reader_free(self->reader);
     }
@@ -243,7 +244,7 @@ static sto_status read_shard(shard *self, const sto_settings *settings, const st
 
 sto_status sto_dataset_read_shard(const sto_shared_source *sources, int64_t count, const sto_settings *settings,
                                   const sto_model *model, sto_dataset **dataset, sto_error *error) {
-    *dataset = NULL;
+    *dataset = nullptr;
     if (!settings || !settings->team) return STO_FAIL(error, STO_ERROR_SETTING, "reading a shard needs a team");
     shard self = {.sources = sources, .count = count, .proven_start = UNKNOWN};
     sto_link storage;

@@ -16,7 +16,7 @@ static void reserve(sto_packer *packer, size_t needed) {
 void *sto_pack_room(sto_packer *packer, size_t size) {
     const size_t padded = sto_padded(size);
     if (!packer->failed) reserve(packer, packer->size + padded);
-    if (packer->failed) return NULL;
+    if (packer->failed) return nullptr;
     unsigned char *room = packer->bytes + packer->size;
     memset(room + size, 0, padded - size);
     packer->size += padded;
@@ -40,7 +40,7 @@ void sto_pack_text(sto_packer *packer, const char *text) {
 
 const void *sto_unpack(sto_unpacker *unpacker, int64_t count, size_t size) {
     unpacker->failed |= (uint64_t)count > unpacker->left / 8 * 8 / size;
-    if (unpacker->failed) return NULL;
+    if (unpacker->failed) return nullptr;
     const void *items = unpacker->next;
     const size_t padded = sto_padded((size_t)count * size);
     unpacker->next += padded;

@@ -17,14 +17,14 @@ typedef struct sto_packer {
     bool failed;
 } sto_packer;
 
-/* Appends `size` bytes for the caller to fill, and their padding. Returns NULL if memory is short. */
+/* Appends `size` bytes for the caller to fill, and their padding. Returns null if memory is short. */
 void *sto_pack_room(sto_packer *packer, size_t size);
 void sto_pack(sto_packer *packer, const void *bytes, size_t size);
 void sto_pack_integer(sto_packer *packer, int64_t value);
 void sto_pack_real(sto_packer *packer, double value);
 void sto_pack_text(sto_packer *packer, const char *text);
 
-/* Reading past the end sets `failed` and gives zero, NULL or "", so it too is enough to test once. */
+/* Reading past the end sets `failed` and gives zero, null or "", so it too is enough to test once. */
 typedef struct sto_unpacker {
     const unsigned char *next;
     size_t left;

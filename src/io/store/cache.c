@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdckdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -81,8 +82,8 @@ static void pack_summary(const sto_dataset *dataset, sto_packer *section) {
 
 static sto_status write_sections(const sto_piece *sections, const char *path, sto_error *error) {
     static const char padding[8];
-    size_t begins[SECTIONS + 1] = {0}, size = 0;
-    sto_packer heads = {0};
+    size_t begins[SECTIONS + 1] = {}, size = 0;
+    sto_packer heads = {};
     sto_container_begin(&heads, &format);
     for (int i = 0; i < SECTIONS; i++) {
         sto_section_announce(&heads, tags[i], sections[i].bytes, sections[i].size);
@@ -136,7 +137,7 @@ sto_status sto_cache_write(const sto_source *sources, int64_t count, const sto_s
                            const sto_model *model, const char *path, sto_error *error) {
     sto_dataset *dataset = calloc(1, sizeof *dataset);
     if (!dataset) return STO_OUT_OF_MEMORY(error);
-    sto_packer packed[SECTIONS] = {0};
+    sto_packer packed[SECTIONS] = {};
     pack_sources(sources, count, &packed[SOURCES]); /* first, so that a change during the reading is seen later */
     sto_status status = spill_beside(dataset, path, error);
     if (status == STO_OK) status = sto_dataset_fill(dataset, sources, count, settings, model, error);
@@ -150,7 +151,7 @@ sto_status sto_cache_write(const sto_source *sources, int64_t count, const sto_s
 /* ---- Opening ---- */
 
 bool sto_is_cache(const char *path) {
-    FILE *file = stamp_of(path).size > 0 ? fopen(path, "rbe") : NULL;
+    FILE *file = stamp_of(path).size > 0 ? fopen(path, "rbe") : nullptr;
     if (!file) return false;
     uint64_t head[4];
     const size_t size = fread(head, 1, sizeof head, file);
@@ -166,7 +167,7 @@ static sto_status map_file(const char *path, sto_dataset *dataset, sto_error *er
     const int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0) return STO_FAIL(error, STO_ERROR_FILE, "%s", strerror(errno));
     const off_t size = lseek(file, 0, SEEK_END);
-    void *mapping = size > 0 ? mmap(NULL, (size_t)size, PROT_READ, MAP_SHARED, file, 0) : MAP_FAILED;
+    void *mapping = size > 0 ? mmap(nullptr, (size_t)size, PROT_READ, MAP_SHARED, file, 0) : MAP_FAILED;
     const int failure = errno;
     close(file);
     if (size <= 0) return STO_FAIL(error, STO_ERROR_FILE, "not a stochopt cache file");
@@ -202,7 +203,7 @@ static sto_status open_schema(sto_unpacker section, int64_t features, const sto_
                               sto_error *error) {
     if (model) {
         sto_schema spare;
-        sto_packer own = {0};
+        sto_packer own = {};
         sto_schema_pack(sto_schema_of(model, &spare), &own);
         const bool same = !own.failed && own.size == section.left && memcmp(own.bytes, section.next, own.size) == 0;
         free(own.bytes);
@@ -220,8 +221,7 @@ static sto_status open_schema(sto_unpacker section, int64_t features, const sto_
 
 static bool holds(const sto_buffer *array, int64_t rows, int64_t columns, int64_t width) {
     int64_t size;
-    return !__builtin_mul_overflow(rows, columns, &size) && !__builtin_mul_overflow(size, width, &size) &&
-           array->size == size;
+    return !ckd_mul(&size, rows, columns) && !ckd_mul(&size, size, width) && array->size == size;
 }
 
 static bool starts_rise(const sto_gathered *all) {
@@ -262,7 +262,7 @@ static sto_status open_names(sto_unpacker *section, sto_dataset *dataset, sto_er
     for (sto_column_info *each = dataset->columns; each < dataset->columns + schema->columns; each++) {
         each->missing = sto_unpack_integer(section);
         const char *note = sto_unpack_text(section);
-        each->note = *note ? note : NULL;
+        each->note = *note ? note : nullptr;
     }
     return section->failed ? damaged(error) : STO_OK;
 }
@@ -310,12 +310,12 @@ static sto_status open_cache(const char *path, const sto_model *model, sto_link 
     sto_error cause;
     if (open_mapped(path, model, link, *dataset, &cause) == STO_OK) return STO_OK;
     sto_dataset_free(*dataset);
-    *dataset = NULL;
+    *dataset = nullptr;
     return sto_fail_in(path, 0, &cause, error);
 }
 
 sto_status sto_cache_open(const char *path, const sto_model *model, sto_dataset **dataset, sto_error *error) {
-    return open_cache(path, model, NULL, dataset, error);
+    return open_cache(path, model, nullptr, dataset, error);
 }
 
 /* ---- Shards ---- */
@@ -341,7 +341,7 @@ static void keep_share(sto_dataset *dataset, const sto_team *team) {
 
 sto_status sto_cache_open_shard(const char *path, const sto_settings *settings, const sto_model *model,
                                 sto_dataset **dataset, sto_error *error) {
-    *dataset = NULL;
+    *dataset = nullptr;
     if (!settings || !settings->team) return STO_FAIL(error, STO_ERROR_SETTING, "opening a shard needs a team");
     sto_link storage, *link;
     sto_status status = sto_link_open(settings->team, &storage, &link, error);
@@ -351,7 +351,7 @@ sto_status sto_cache_open_shard(const char *path, const sto_settings *settings, 
         keep_share(*dataset, settings->team);
     } else {
         sto_dataset_free(*dataset);
-        *dataset = NULL;
+        *dataset = nullptr;
     }
     return status;
 }

@@ -2,8 +2,11 @@
 
 #include <string.h>
 
-static const uint64_t P1 = 0x9E3779B185EBCA87, P2 = 0xC2B2AE3D27D4EB4F, P3 = 0x165667B19E3779F9,
-                      P4 = 0x85EBCA77C2B2AE63, P5 = 0x27D4EB2F165667C5;
+static constexpr uint64_t P1 = 0x9E3779B185EBCA87;
+static constexpr uint64_t P2 = 0xC2B2AE3D27D4EB4F;
+static constexpr uint64_t P3 = 0x165667B19E3779F9;
+static constexpr uint64_t P4 = 0x85EBCA77C2B2AE63;
+static constexpr uint64_t P5 = 0x27D4EB2F165667C5;
 
 enum { LANES = 4, STRIPE = 8 * LANES, PAGE = 4096 };
 
@@ -19,7 +22,7 @@ static uint64_t absorb(uint64_t lane, uint64_t word) { return rotate(lane + word
 
 /* In halves, which a double holds exactly. */
 static void hand_on(sto_link *link, int64_t from, uint64_t lanes[LANES]) {
-    double halves[2 * LANES] = {0};
+    double halves[2 * LANES] = {};
     for (size_t i = 0; i < LANES && from == sto_link_rank(link); i++) {
         halves[2 * i] = (uint32_t)lanes[i];
         halves[2 * i + 1] = (uint32_t)(lanes[i] >> 32);
@@ -59,5 +62,5 @@ uint64_t sto_checksum_together(sto_link *link, const void *bytes, size_t size, u
 }
 
 uint64_t sto_checksum(const void *bytes, size_t size, uint64_t seed) {
-    return sto_checksum_together(NULL, bytes, size, seed);
+    return sto_checksum_together(nullptr, bytes, size, seed);
 }

@@ -22,7 +22,7 @@ static inline uint64_t word_at(const void *bytes, size_t offset) {
 
 /* Each lane gains the product of its keyed word's halves, and its neighbour's word as it is. */
 static inline void absorb(uint64_t *restrict lanes, const char *in, size_t stripes, size_t secret_offset) {
-    uint64_t products[LANES] = {0}, words[LANES] = {0};
+    uint64_t products[LANES] = {}, words[LANES] = {};
     for (size_t s = 0; s < stripes; s++) {
 #pragma omp simd
         for (size_t i = 0; i < LANES; i++) {

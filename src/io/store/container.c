@@ -42,7 +42,7 @@ void sto_container_begin(sto_packer *file, const sto_file_format *format) {
 }
 
 size_t sto_section_begin(sto_packer *file, const char *tag) {
-    section_head head = {0};
+    section_head head = {};
     memcpy(head.tag, tag, strlen(tag));
     const size_t begun = file->size;
     sto_pack(file, &head, sizeof head);
@@ -53,7 +53,7 @@ void sto_section_end(sto_packer *file, size_t begun) {
     if (file->failed) return;
     section_head *head = (section_head *)(file->bytes + begun);
     head->size = (int64_t)(file->size - begun - sizeof *head);
-    head->checksum = checksum_of(file->bytes, head, head + 1, NULL);
+    head->checksum = checksum_of(file->bytes, head, head + 1, nullptr);
 }
 
 void sto_section_announce(sto_packer *file, const char *tag, const void *contents, size_t size) {
@@ -61,7 +61,7 @@ void sto_section_announce(sto_packer *file, const char *tag, const void *content
     if (file->failed) return;
     section_head *head = (section_head *)(file->bytes + begun);
     head->size = (int64_t)size;
-    head->checksum = checksum_of(file->bytes, head, contents, NULL);
+    head->checksum = checksum_of(file->bytes, head, contents, nullptr);
 }
 
 void sto_container_end_at(sto_packer *file, size_t size) {
@@ -76,12 +76,10 @@ bool sto_container_has_kind(const void *bytes, size_t size, const sto_file_forma
 }
 
 /* Faulting in small pages would take longer than reading. */
-static void ask_for_huge_pages(char *memory, size_t size) {
+static void ask_for_huge_pages([[maybe_unused]] char *memory, [[maybe_unused]] size_t size) {
 #ifdef MADV_HUGEPAGE
     const size_t before = -(uintptr_t)memory % HUGE_PAGE;
     if (size >= before + HUGE_PAGE) madvise(memory + before, (size - before) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-#else
-    (void)memory, (void)size;
 #endif
 }
 
@@ -125,7 +123,7 @@ static sto_status check_head(const file_head *head, size_t size, const sto_file_
 static sto_status open_section(sto_link *link, const void *start, sto_unpacker *file, const sto_file_format *format,
                                sto_unpacker *sections, sto_error *error) {
     const section_head *head = sto_unpack(file, 1, sizeof *head);
-    const void *contents = head ? sto_unpack(file, head->size, 1) : NULL;
+    const void *contents = head ? sto_unpack(file, head->size, 1) : nullptr;
     if (!contents || checksum_of(start, head, contents, link) != head->checksum) {
         return STO_FAIL(error, STO_ERROR_FILE, "the %s is damaged: a checksum does not match", format->kind);
     }
@@ -141,7 +139,7 @@ static sto_status open_section(sto_link *link, const void *start, sto_unpacker *
 
 sto_status sto_container_open(const void *bytes, size_t size, const sto_file_format *format, sto_unpacker *sections,
                               sto_error *error) {
-    return sto_container_open_together(NULL, bytes, size, format, sections, error);
+    return sto_container_open_together(nullptr, bytes, size, format, sections, error);
 }
 
 sto_status sto_container_open_together(sto_link *link, const void *bytes, size_t size, const sto_file_format *format,

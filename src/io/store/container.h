@@ -10,7 +10,7 @@
 typedef struct sto_file_format {
     char kind[8];            /* at most 7 characters */
     int64_t version;         /* the one to write, or the latest to read */
-    const char *const *tags; /* those that this release knows; ends with NULL */
+    const char *const *tags; /* those that this release knows; ends with null */
 } sto_file_format;
 
 /* To write: begin, then for each section pack its contents between the two section calls, then end. */

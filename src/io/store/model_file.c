@@ -1,4 +1,5 @@
 /* What a model file holds. docs/stored-files.md gives the layout. */
+#include <stdckdint.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -38,8 +39,8 @@ static void pack_setting(const sto_setting_info *info, const sto_setting_value *
 static void pack_settings(const sto_model *model, sto_packer *file) {
     const sto_setting_info *info;
     for (int64_t i = 0; (info = sto_setting_at(i)); i++) {
-        sto_setting_value value = {0};
-        sto_settings_get(model->settings, info->name, &value, NULL);
+        sto_setting_value value = {};
+        sto_settings_get(model->settings, info->name, &value, nullptr);
         if (value.given) pack_setting(info, &value, file);
     }
 }
@@ -47,12 +48,12 @@ static void pack_settings(const sto_model *model, sto_packer *file) {
 static sto_status unpack_setting(sto_unpacker *section, sto_settings *settings, sto_error *error) {
     const char *name = sto_unpack_text(section);
     const int64_t count = sto_unpack_integer(section);
-    const char *text = count == TEXT_VALUE ? sto_unpack_text(section) : NULL;
-    const double *numbers = text ? NULL : sto_unpack(section, count, sizeof *numbers);
+    const char *text = count == TEXT_VALUE ? sto_unpack_text(section) : nullptr;
+    const double *numbers = text ? nullptr : sto_unpack(section, count, sizeof *numbers);
     if (section->failed) return damaged(SETTINGS, error);
 
     sto_setting_value known;
-    if (sto_settings_get(NULL, name, &known, NULL) != STO_OK) return STO_OK; /* from a later release */
+    if (sto_settings_get(nullptr, name, &known, nullptr) != STO_OK) return STO_OK; /* from a later release */
     sto_error cause;
     const sto_status status = text ? sto_settings_set(settings, name, text, &cause)
                                    : sto_settings_set_array(settings, name, numbers, count, &cause);
@@ -174,7 +175,7 @@ static sto_status unpack_shape(sto_unpacker *section, sto_model_info *info, sto_
     info->class_values = sto_unpack(section, info->classes, sizeof(double));
     info->intercept = sto_unpack(section, info->outputs, sizeof(double));
     int64_t count = 0;
-    section->failed |= __builtin_mul_overflow(info->outputs, info->features, &count) || info->features < 0;
+    section->failed |= ckd_mul(&count, info->outputs, info->features) || info->features < 0;
     return section->failed ? damaged(WEIGHTS, error) : STO_OK;
 }
 
@@ -207,7 +208,7 @@ static sto_status unpack_dense_weights(sto_unpacker *section, sto_packer *spare,
     (*model)->info.features = features;
     (*model)->info.coef = (*model)->coef = (double *)coef;
     (*model)->file = spare->bytes;
-    spare->bytes = NULL;
+    spare->bytes = nullptr;
     return STO_OK;
 }
 
@@ -263,10 +264,10 @@ static sto_piece pack_model(const sto_model *model, sto_packer *file) {
 }
 
 sto_status sto_model_to_bytes(const sto_model *model, void **bytes, size_t *size, sto_error *error) {
-    sto_packer file = {0};
+    sto_packer file = {};
     const sto_piece dense = pack_model(model, &file);
     sto_pack(&file, dense.bytes, dense.size);
-    *bytes = file.failed ? NULL : file.bytes;
+    *bytes = file.failed ? nullptr : file.bytes;
     *size = file.failed ? 0 : file.size;
     if (!file.failed) return STO_OK;
     free(file.bytes);
@@ -274,7 +275,7 @@ sto_status sto_model_to_bytes(const sto_model *model, void **bytes, size_t *size
 }
 
 sto_status sto_model_save(const sto_model *model, const char *path, sto_error *error) {
-    sto_packer file = {0};
+    sto_packer file = {};
     const sto_piece dense = pack_model(model, &file), pieces[] = {{file.bytes, file.size}, dense};
     const sto_status status = file.failed ? STO_OUT_OF_MEMORY(error) : sto_replace_file(path, pieces, 2, error);
     free(file.bytes);
@@ -283,7 +284,7 @@ sto_status sto_model_save(const sto_model *model, const char *path, sto_error *e
 
 static sto_status unpack_sections(sto_unpacker *sections, sto_packer *spare, sto_settings *settings, sto_model **model,
                                   sto_error *error) {
-    sto_model_info info = {0};
+    sto_model_info info = {};
     STO_TRY(unpack_settings(&sections[SETTINGS], settings, error));
     STO_TRY(unpack_record(&sections[RECORD], &info, error));
     STO_TRY(unpack_shape(&sections[WEIGHTS], &info, error));
@@ -293,7 +294,7 @@ static sto_status unpack_sections(sto_unpacker *sections, sto_packer *spare, sto
     return unpack_state(&sections[STATE], *model, error);
 }
 
-/* `spare` is NULL, or owns the bytes and may be left without them. */
+/* `spare` is null, or owns the bytes and may be left without them. */
 static sto_status unpack_model(const void *aligned, size_t size, sto_packer *spare, sto_model **model,
                                sto_error *error) {
     sto_unpacker sections[SECTIONS];
@@ -304,14 +305,14 @@ static sto_status unpack_model(const void *aligned, size_t size, sto_packer *spa
     sto_settings_free(settings);
     if (status == STO_OK) return STO_OK;
     sto_model_free(*model);
-    *model = NULL;
+    *model = nullptr;
     return status;
 }
 
 sto_status sto_model_from_bytes(const void *bytes, size_t size, sto_model **model, sto_error *error) {
-    *model = NULL;
-    if ((uintptr_t)bytes % 8 == 0) return unpack_model(bytes, size, NULL, model, error);
-    sto_packer copy = {0};
+    *model = nullptr;
+    if ((uintptr_t)bytes % 8 == 0) return unpack_model(bytes, size, nullptr, model, error);
+    sto_packer copy = {};
     sto_pack(&copy, bytes, size);
     const sto_status status =
         copy.failed ? STO_OUT_OF_MEMORY(error) : unpack_model(copy.bytes, size, &copy, model, error);
@@ -320,8 +321,8 @@ sto_status sto_model_from_bytes(const void *bytes, size_t size, sto_model **mode
 }
 
 sto_status sto_model_load(const char *path, sto_model **model, sto_error *error) {
-    *model = NULL;
-    sto_packer file = {0};
+    *model = nullptr;
+    sto_packer file = {};
     sto_error cause;
     sto_status status = sto_container_read(path, &format, &file, &cause);
     if (status == STO_OK) status = unpack_model(file.bytes, file.size, &file, model, &cause);

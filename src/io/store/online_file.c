@@ -11,8 +11,8 @@ static const char *const tags[STO_CHECKPOINT_SECTIONS + 1] = {"SETTINGS", "RECOR
                                                               "DENSE",    "learner", "stream"};
 const sto_file_format sto_checkpoint_format = {"model", 2, tags};
 
-_Static_assert(sizeof(sto_totals) == 184 && sizeof(sto_plane_totals) == 24 && sizeof(sto_seen_class) == 16,
-               "checkpoints hold these as they are, so a change needs a new VERSION");
+static_assert(sizeof(sto_totals) == 184 && sizeof(sto_plane_totals) == 24 && sizeof(sto_seen_class) == 16,
+              "checkpoints hold these as they are, so a change needs a new VERSION");
 
 typedef struct shape {
     int64_t version, slots, origins, outputs, classes, cell_size;
@@ -50,7 +50,7 @@ sto_status sto_checkpoint_begin(const sto_online *online, const sto_model *model
 
 sto_status sto_online_to_bytes(const sto_online *online, void **bytes, size_t *size, sto_error *error) {
     sto_model *model;
-    sto_packer file = {0};
+    sto_packer file = {};
     sto_status status = sto_online_model(online, &model, error);
     if (status == STO_OK) status = sto_checkpoint_begin(online, model, online->classes.items, &file, error);
     sto_model_free(model);
@@ -59,7 +59,7 @@ sto_status sto_online_to_bytes(const sto_online *online, void **bytes, size_t *s
         free(file.bytes);
         status = STO_OUT_OF_MEMORY(error);
     }
-    *bytes = status == STO_OK ? file.bytes : NULL;
+    *bytes = status == STO_OK ? file.bytes : nullptr;
     *size = status == STO_OK ? file.size : 0;
     return status;
 }
@@ -141,14 +141,14 @@ static sto_status unpack_checkpoint(const void *aligned, size_t size, sto_online
     sto_model_free(model);
     if (status == STO_OK) return STO_OK;
     sto_online_free(*online);
-    *online = NULL;
+    *online = nullptr;
     return status;
 }
 
 sto_status sto_online_from_bytes(const void *bytes, size_t size, sto_online **online, sto_error *error) {
-    *online = NULL;
+    *online = nullptr;
     if ((uintptr_t)bytes % 8 == 0) return unpack_checkpoint(bytes, size, online, error);
-    sto_packer copy = {0};
+    sto_packer copy = {};
     sto_pack(&copy, bytes, size);
     const sto_status status =
         copy.failed ? STO_OUT_OF_MEMORY(error) : unpack_checkpoint(copy.bytes, size, online, error);

@@ -16,22 +16,18 @@ enum { RUN = 1 << 20 }; /* bytes */
 /* Unless it is a descriptor, an int that is returned is 0 or an errno value. */
 
 /* Lets the disk work on a finished run while the next is being copied, which shortens the final fsync. */
-static void start_flushing(int file, size_t end) {
+static void start_flushing([[maybe_unused]] int file, [[maybe_unused]] size_t end) {
 #ifdef SYNC_FILE_RANGE_WRITE
     sync_file_range(file, (off_t)(end - RUN), RUN, SYNC_FILE_RANGE_WRITE);
-#else
-    (void)file, (void)end;
 #endif
 }
 
 /* Saves the file system from reserving each page as it is written. The writes report any lack of space. */
-static void reserve(int file, const sto_piece *pieces, int count) {
-    size_t size = 0;
+static void reserve([[maybe_unused]] int file, const sto_piece *pieces, int count) {
+    [[maybe_unused]] size_t size = 0;
     for (int i = 0; i < count; i++) size += pieces[i].size;
 #ifdef FALLOC_FL_KEEP_SIZE
     if (size > RUN) fallocate(file, FALLOC_FL_KEEP_SIZE, 0, (off_t)size);
-#else
-    (void)file, (void)size;
 #endif
 }
 
@@ -102,7 +98,7 @@ static int write_and_rename(const char *path, const struct stat *earlier, const 
 
 static int replace(const char *path, const sto_piece *pieces, int count) {
     struct stat earlier;
-    if (stat(path, &earlier) != 0) return errno == ENOENT ? write_and_rename(path, NULL, pieces, count) : errno;
+    if (stat(path, &earlier) != 0) return errno == ENOENT ? write_and_rename(path, nullptr, pieces, count) : errno;
     if (!S_ISREG(earlier.st_mode)) return write_in_place(path, pieces, count);
     char target[PATH_MAX];
     if (access(path, W_OK) != 0 || !realpath(path, target)) return errno;

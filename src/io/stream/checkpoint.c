@@ -56,7 +56,7 @@ static sto_status take_snapshot(const sto_stream *stream, sto_online *online, sn
 }
 
 sto_status sto_stream_model(const sto_stream *stream, sto_online *online, sto_model **model, sto_error *error) {
-    snapshot now = {0};
+    snapshot now = {};
     const sto_status status = take_snapshot(stream, online, &now, error);
     *model = now.model;
     sto_schema_release(now.schema);
@@ -77,8 +77,8 @@ static sto_status finish_file(const sto_stream *stream, sto_packer *file, const 
 }
 
 sto_status sto_stream_save(const sto_stream *stream, sto_online *online, const char *path, sto_error *error) {
-    snapshot now = {0};
-    sto_packer file = {0};
+    snapshot now = {};
+    sto_packer file = {};
     sto_status status = take_snapshot(stream, online, &now, error);
     if (status == STO_OK) status = sto_checkpoint_begin(online, now.model, now.classes, &file, error);
     if (status == STO_OK) status = finish_file(stream, &file, path, error);
@@ -124,9 +124,9 @@ static sto_status unpack_file(const sto_packer *file, sto_stream *stream, sto_bo
 
 sto_status sto_stream_restore(sto_stream *stream, const char *path, bool resume, sto_online **online,
                               sto_error *error) {
-    *online = NULL;
-    sto_packer file = {0};
-    sto_bookmark mark = {0};
+    *online = nullptr;
+    sto_packer file = {};
+    sto_bookmark mark = {};
     sto_error cause;
     sto_status status = sto_container_read(path, &sto_checkpoint_format, &file, &cause);
     if (status == STO_OK) status = unpack_file(&file, stream, &mark, online, &cause);
@@ -134,6 +134,6 @@ sto_status sto_stream_restore(sto_stream *stream, const char *path, bool resume,
     if (status != STO_OK) return sto_fail_in(path, 0, &cause, error);
     if (!resume || (status = sto_stream_seek(stream, mark, error)) == STO_OK) return STO_OK;
     sto_online_free(*online);
-    *online = NULL;
+    *online = nullptr;
     return status;
 }

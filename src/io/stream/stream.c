@@ -17,7 +17,7 @@ static sto_status new_stream(const sto_settings *settings, sto_stream **stream, 
 static bool recall_classes(sto_stream *stream, const sto_model *model) {
     for (int64_t k = 0; sto_minds_label_case(stream->schema) && k < model->info.classes; k++) {
         const char *name = sto_model_class_name(model, model->info.class_values[k]);
-        if (name && sto_label_cases_add(&stream->label_cases, sto_text_of(name), NULL) == STO_ERROR_MEMORY)
+        if (name && sto_label_cases_add(&stream->label_cases, sto_text_of(name), nullptr) == STO_ERROR_MEMORY)
             return false;
     }
     return true;
@@ -25,7 +25,7 @@ static bool recall_classes(sto_stream *stream, const sto_model *model) {
 
 sto_status sto_stream_open(const sto_source *sources, int64_t count, const sto_settings *settings,
                            const sto_model *model, sto_stream **stream, sto_error *error) {
-    *stream = NULL;
+    *stream = nullptr;
 
     sto_reader *reader;
     STO_TRY(sto_reader_new(sources, count, settings, model, STO_READ_STREAM, &reader, error));
@@ -39,7 +39,7 @@ sto_status sto_stream_open(const sto_source *sources, int64_t count, const sto_s
     (*stream)->earlier_weight = model ? (double)sto_imax(model->info.rows, 1) : 0;
     if (!model || recall_classes(*stream, model)) return STO_OK;
     sto_stream_free(*stream);
-    *stream = NULL;
+    *stream = nullptr;
     return STO_OUT_OF_MEMORY(error);
 }
 
@@ -84,7 +84,7 @@ static void mark_row(const sto_stream *stream, const sto_data *data, int64_t row
     const int width = !x->values ? STO_ALL_ONES : x->type == STO_FLOAT32 ? STO_FLOATS : STO_DOUBLES;
     uint64_t hash = (uint64_t)(end - begin) ^
                     (stream->reader && stream->schema->text_labels ? 0 : bits_of(data->y[row * data->targets]));
-    for (int64_t e = mark->position == 0 ? begin : sto_imax(begin, end - (stream->reader != NULL)); e < end; e++) {
+    for (int64_t e = mark->position == 0 ? begin : sto_imax(begin, end - (stream->reader != nullptr)); e < end; e++) {
         hash = sto_mix(hash + (starts ? (uint64_t)((const int32_t *)x->indices)[e] : 0)) ^
                bits_of(sto_value_at(x->values, width, e));
     }
@@ -158,7 +158,7 @@ static sto_status deliver_row(sto_stream *stream, sto_stream_batch *batch, sto_e
 }
 
 sto_status sto_stream_next(sto_stream *stream, int64_t most_rows, sto_stream_block *block, sto_error *error) {
-    *block = (sto_stream_block){0};
+    *block = (sto_stream_block){};
     if (most_rows < 1) return STO_FAIL(error, STO_ERROR_SETTING, "a block needs room for at least one row");
     STO_TRY(sto_stream_refill(stream, error));
     sto_stream_batch *batch = &stream->batches[stream->current];
@@ -170,7 +170,7 @@ sto_status sto_stream_next(sto_stream *stream, int64_t most_rows, sto_stream_blo
                                 .skipped = STO_ITEMS(batch->skipped, bool) + first,
                                 .source = batch->source,
                                 .lines = STO_ITEMS(batch->lines, int64_t) + first,
-                                .tags = batch->tags.size ? STO_ITEMS(batch->tags, const char *) + first : NULL};
+                                .tags = batch->tags.size ? STO_ITEMS(batch->tags, const char *) + first : nullptr};
     return STO_OK;
 }
 

@@ -17,9 +17,9 @@ static bool is_mapped(int64_t capacity) { return capacity >= HUGE_PAGE; }
 /* Huge pages make the first touch several times cheaper, and a fit's random reads too. */
 static void *remap(const sto_buffer *buffer, int64_t capacity) {
     const bool fresh = !is_mapped(buffer->capacity);
-    void *data = fresh ? mmap(NULL, (size_t)capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+    void *data = fresh ? mmap(nullptr, (size_t)capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
                        : mremap(buffer->data, (size_t)buffer->capacity, (size_t)capacity, MREMAP_MAYMOVE);
-    if (data == MAP_FAILED) return NULL;
+    if (data == MAP_FAILED) return nullptr;
     madvise(data, (size_t)capacity, MADV_HUGEPAGE);
     if (fresh && buffer->data) {
         memcpy(data, buffer->data, (size_t)buffer->capacity);
@@ -28,7 +28,7 @@ static void *remap(const sto_buffer *buffer, int64_t capacity) {
     return data;
 }
 #else
-static bool is_mapped(int64_t capacity) { return (void)capacity, false; }
+static bool is_mapped(int64_t) { return false; }
 static void *remap(const sto_buffer *buffer, int64_t capacity) { return realloc(buffer->data, (size_t)capacity); }
 #endif
 
@@ -36,12 +36,12 @@ static void *remap(const sto_buffer *buffer, int64_t capacity) { return realloc(
 static void *remap_file(const sto_buffer *buffer, int64_t capacity) {
     const int file = fileno(buffer->file);
 #ifdef __APPLE__
-    if (ftruncate(file, capacity) != 0) return NULL;
+    if (ftruncate(file, capacity) != 0) return nullptr;
 #else
-    if (posix_fallocate(file, buffer->capacity, capacity - buffer->capacity) != 0) return NULL;
+    if (posix_fallocate(file, buffer->capacity, capacity - buffer->capacity) != 0) return nullptr;
 #endif
-    void *data = mmap(NULL, (size_t)capacity, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-    if (data == MAP_FAILED) return NULL;
+    void *data = mmap(nullptr, (size_t)capacity, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (data == MAP_FAILED) return nullptr;
     if (buffer->data) munmap(buffer->data, (size_t)buffer->capacity);
     return data;
 }
@@ -60,10 +60,10 @@ bool sto_buffer_grow(sto_buffer *buffer, int64_t capacity) {
 
 void sto_buffer_free(sto_buffer *buffer) {
     if (buffer->file) fclose(buffer->file);
-    if (buffer->file ? buffer->data != NULL : is_mapped(buffer->capacity)) {
+    if (buffer->file ? buffer->data != nullptr : is_mapped(buffer->capacity)) {
         munmap(buffer->data, (size_t)buffer->capacity);
     } else {
         free(buffer->data);
     }
-    *buffer = (sto_buffer){0};
+    *buffer = (sto_buffer){};
 }

@@ -10,7 +10,7 @@ typedef struct date_part {
 } date_part;
 
 static date_part take_digits(sto_text *text) {
-    date_part part = {0};
+    date_part part = {};
     for (; part.digits < 9 && text->begin < text->end && sto_is_digit(*text->begin); part.digits++) {
         part.value = part.value * 10 + (*text->begin++ - '0');
     }
@@ -40,7 +40,7 @@ static date_part take_part(sto_text *text) {
     for (int month = 0; month < 12 && sto_length(name) >= 3; month++) {
         if (strncmp(months[month], name.begin, (size_t)sto_length(name)) == 0) return (date_part){month + 1, 0};
     }
-    return (date_part){0};
+    return (date_part){};
 }
 
 static bool is_leap(int year) { return year % 4 == 0 && (year % 100 != 0 || year % 400 == 0); }
@@ -88,7 +88,7 @@ static bool take_day(sto_text *text, bool day_first, sto_date *date) {
 }
 
 static bool is_time_zone(sto_text text) {
-    static const char *const names[] = {"", "z", "utc", "gmt", NULL};
+    static const char *const names[] = {"", "z", "utc", "gmt", nullptr};
     if (!take_char(&text, "+-")) return sto_is_one_of(text, names);
     const bool has_hours = take_digits(&text).digits > 0;
     if (take_char(&text, ":")) take_digits(&text);
@@ -96,7 +96,7 @@ static bool is_time_zone(sto_text text) {
 }
 
 static bool read_time(sto_text text, sto_date *date) {
-    static const char *const halves[] = {"am", "pm", NULL};
+    static const char *const halves[] = {"am", "pm", nullptr};
     const date_part hour = take_digits(&text);
     if (hour.digits < 1 || hour.value > 23 || !take_char(&text, ":")) return false;
     const date_part minute = take_digits(&text);

@@ -70,7 +70,7 @@ bool sto_dictionary_sort(sto_dictionary *dictionary, int32_t *new_ids) {
     if (!keys) return false;
     for (int32_t id = 0; id < count; id++) keys[id] = (numbered_key){sto_dictionary_key(dictionary, id), id};
     qsort(keys, (size_t)count, sizeof *keys, compare_keys);
-    sto_dictionary sorted = {0};
+    sto_dictionary sorted = {};
     for (int32_t id = 0; id < count && sorted.count == id; id++) {
         new_ids[keys[id].id] = sto_dictionary_add(&sorted, keys[id].key);
     }
@@ -85,5 +85,5 @@ void sto_dictionary_free(sto_dictionary *dictionary) {
     sto_buffer_free(&dictionary->slots);
     sto_buffer_free(&dictionary->entries);
     sto_buffer_free(&dictionary->bytes);
-    *dictionary = (sto_dictionary){0};
+    *dictionary = (sto_dictionary){};
 }

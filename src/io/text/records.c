@@ -16,15 +16,15 @@ static const char *find_single_quote(const char *p, const char *end) {
     }
 }
 
-/* The quote that closes the cell that `open` begins; NULL if `open` is a stray; the end if more text would tell.
+/* The quote that closes the cell that `open` begins; null if `open` is a stray; the end if more text would tell.
  * Between tabs, what spans both cells and lines is taken for rows that lie between two strays. */
 static const char *closing_quote(const char *open, const char *end, char separator) {
     const char *close = find_single_quote(open + 1, end);
     const sto_text inside = {open, close};
-    if (separator == '\t' && sto_contains(inside, '\n') && sto_contains(inside, '\t')) return NULL;
+    if (separator == '\t' && sto_contains(inside, '\n') && sto_contains(inside, '\t')) return nullptr;
     if (close == end) return end;
     const char *after = skip_padding(close + 1, end, separator);
-    return after == end || *after == '\n' || separates(*after, separator) ? close : NULL;
+    return after == end || *after == '\n' || separates(*after, separator) ? close : nullptr;
 }
 
 static bool begins_cell(const char *record, const char *p, char separator) {
@@ -36,7 +36,7 @@ const char *sto_record_end(sto_text text, char separator, bool whole) {
     const char *line_end = sto_find(text, '\n');
     if (separator == STO_NO_SEPARATOR) return line_end;
     for (const char *p = text.begin; (p = sto_find((sto_text){p, line_end}, '"')) < line_end; p++) {
-        const char *close = begins_cell(text.begin, p, separator) ? closing_quote(p, text.end, separator) : NULL;
+        const char *close = begins_cell(text.begin, p, separator) ? closing_quote(p, text.end, separator) : nullptr;
         if (close == text.end && !whole) return text.end;
         if (!close || close == text.end) continue;
         p = close;
@@ -65,7 +65,7 @@ static sto_text trimmed(const char *begin, const char *end) {
 sto_cell sto_take_any_cell(sto_cells *cells) {
     const char *end = cells->rest.end, *p = skip_padding(cells->rest.begin, end, cells->separator);
     const bool opens = p < end && *p == '"';
-    const char *close = opens ? closing_quote(p, end, cells->separator) : NULL;
+    const char *close = opens ? closing_quote(p, end, cells->separator) : nullptr;
     if (close && close < end) {
         sto_cells_pass(cells, skip_padding(close + 1, end, cells->separator));
         return (sto_cell){.text = trimmed(p + 1, close), .quoted = true};

@@ -4,14 +4,14 @@ enum { LONGEST_SPELLING = 64 };
 
 static bool take_any(sto_text *text, const char *const *choices, bool (*take)(sto_text *, const char *)) {
     while (*choices && !take(text, *choices)) choices++;
-    return *choices != NULL;
+    return *choices != nullptr;
 }
 
 static bool take_minus(sto_text *text) { return sto_take_prefix(text, "-") || sto_take_prefix(text, "−"); }
 
 /* Takes the sign and the currency off. Returns whether the number is negative. */
 static bool take_decoration(sto_text *text) {
-    static const char *const currencies[] = {"$", "€", "£", "¥", "₹", NULL};
+    static const char *const currencies[] = {"$", "€", "£", "¥", "₹", nullptr};
     sto_text inside = *text;
     const bool bracketed = sto_take_prefix(&inside, "(") && sto_take_suffix(&inside, ")");
     if (bracketed) *text = inside;
@@ -32,7 +32,7 @@ static int64_t copy_digits(sto_text *text, char **out) {
 
 /* Copies the whole part. Its last group has three digits; earlier ones may have two, as in India. */
 static bool copy_groups(sto_text *text, char point, char **out) {
-    const char *const marks[] = {point == '.' ? "," : ".", " ", "\xc2\xa0", "\xe2\x80\xaf", "'", "’", NULL};
+    const char *const marks[] = {point == '.' ? "," : ".", " ", "\xc2\xa0", "\xe2\x80\xaf", "'", "’", nullptr};
     const char *first = text->begin;
     const int64_t leading = copy_digits(text, out);
     int64_t digits = 3;
@@ -58,12 +58,12 @@ bool sto_spelled_number(sto_text text, char point, double *value) {
 
 bool sto_is_missing(sto_text text) {
     static const char *const words[] = {"",    "na",   "nan",  "?",   "null", "none",
-                                        "n/a", "#n/a", "<na>", "nat", "\\n",  NULL};
+                                        "n/a", "#n/a", "<na>", "nat", "\\n",  nullptr};
     return sto_length(text) <= 4 && sto_is_one_of(text, words);
 }
 
 bool sto_is_not_finite(sto_text text) {
-    static const char *const words[] = {"nan", "inf", "infinity", NULL};
+    static const char *const words[] = {"nan", "inf", "infinity", nullptr};
     if (!sto_take_prefix(&text, "-")) sto_take_prefix(&text, "+");
     return sto_is_one_of(text, words);
 }
@@ -74,7 +74,7 @@ static const char *const families[FAMILIES][10] = {{"true", "True", "TRUE"},
                                                    {"false", "False", "FALSE"},
                                                    {"", "NA", "NaN", "nan", "null", "NULL", "<NA>", "#N/A", "\\N"}};
 
-/* Returns NULL if the name is in none. */
+/* Returns null if the name is in none. */
 static const char *const *family_of(sto_text name) {
     if (sto_is_empty(name)) return families[FAMILIES - 1];
     for (int i = 0; i < FAMILIES && sto_length(name) <= LONGEST_MEMBER; i++) {
@@ -82,7 +82,7 @@ static const char *const *family_of(sto_text name) {
             if (**member == *name.begin && sto_text_equal(name, sto_text_of(*member))) return families[i];
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 sto_text sto_usual_spelling(sto_text name) {

@@ -22,7 +22,7 @@ static inline bool sto_text_equal(sto_text a, sto_text b) {
 
 /* The first `c`, or the end. */
 static inline const char *sto_find(sto_text text, char c) {
-    const char *found = sto_is_empty(text) ? NULL : memchr(text.begin, c, (size_t)sto_length(text));
+    const char *found = sto_is_empty(text) ? nullptr : memchr(text.begin, c, (size_t)sto_length(text));
     return found ? found : text.end;
 }
 
@@ -75,7 +75,7 @@ sto_text sto_lower_case(sto_text text, char buffer[STO_LONGEST_WORD]);
 /* Takes the next run of letters and digits off `rest`. It is empty when none is left. */
 sto_text sto_take_word(sto_text *rest);
 
-/* Whether `text` is one of the lower-case `words`, which end with NULL, in any letter case. */
+/* Whether `text` is one of the lower-case `words`, which end with null, in any letter case. */
 bool sto_is_one_of(sto_text text, const char *const *words);
 
 #endif

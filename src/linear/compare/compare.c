@@ -7,9 +7,10 @@
 #include "linear/compare/contest.h"
 
 enum { USUAL_EPOCHS = 40, USUAL_SEEDS = 3 };
-static const double USUAL_GOAL = 1e-6, FINER = 100;
+static constexpr double USUAL_GOAL = 1e-6;
+static constexpr double FINER = 100;
 /* An optimum below this share of the first objective counts as zero. */
-static const double EXACT_FIT = 1e-12;
+static constexpr double EXACT_FIT = 1e-12;
 
 /* ---- The problem ---- */
 
@@ -60,10 +61,7 @@ static sto_status set_problem(sto_contest *self, sto_error *error) {
 
 /* ---- Its optimum ---- */
 
-static bool ask_to_cancel(const sto_progress *progress, void *watch) {
-    (void)progress;
-    return sto_watch_cancelled(watch);
-}
+static bool ask_to_cancel(const sto_progress *, void *watch) { return sto_watch_cancelled(watch); }
 
 static sto_status copy_setting(const sto_settings *from, const char *name, sto_settings *to, sto_error *error) {
     sto_setting_value value;
@@ -126,7 +124,7 @@ static sto_status make_room(sto_contest *self, sto_error *error) {
 static void run_entries(void *context, int thread, int threads) {
     sto_contest *self = context;
     const int64_t count = self->standings->shown.count;
-    sto_pool *pool = threads == 1 && self->retracing ? self->training.problem.pool : NULL;
+    sto_pool *pool = threads == 1 && self->retracing ? self->training.problem.pool : nullptr;
     for (int64_t i; (i = atomic_fetch_add(&self->next_entry, 1)) < count;) {
         if (thread == 0) self->training.watch.latest.part = i, self->training.watch.latest.parts = count;
         self->entries[i].error.status = sto_run_entry(self, &self->entries[i], pool);
@@ -179,8 +177,8 @@ static sto_status check_count(const char *name, int64_t count, int most, sto_err
 
 sto_status sto_compare(const sto_data *data, const sto_settings *settings, const sto_race *race,
                        sto_comparison **comparison, sto_error *error) {
-    *comparison = NULL;
-    sto_contest contest = {.race = race ? *race : (sto_race){0}};
+    *comparison = nullptr;
+    sto_contest contest = {.race = race ? *race : (sto_race){}};
     STO_TRY(check_count("runs", contest.race.run_count, STO_MOST_RUNS, error));
     STO_TRY(check_count("seeds", contest.race.seeds, STO_MOST_SEEDS, error));
     STO_TRY(sto_settings_copy(settings, &contest.settings, error));
@@ -189,12 +187,12 @@ sto_status sto_compare(const sto_data *data, const sto_settings *settings, const
     if (!contest.settings->given.tol) contest.settings->tol = USUAL_GOAL;
     contest.epochs = contest.settings->epochs;
     contest.goal = contest.settings->tol;
-    return compare(&contest, data, NULL, comparison, error);
+    return compare(&contest, data, nullptr, comparison, error);
 }
 
 sto_status sto_retrace(const sto_data *data, const sto_settings *settings, const sto_model *model, bool map,
                        sto_comparison **comparison, sto_error *error) {
-    *comparison = NULL;
+    *comparison = nullptr;
     sto_contest contest = {
         .race = {.seeds = 1, .map = map}, .epochs = model->info.epochs, .goal = -1, .retracing = true};
     STO_TRY(sto_settings_copy(settings, &contest.settings, error));

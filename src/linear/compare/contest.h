@@ -46,7 +46,7 @@ sto_status sto_line_up(sto_contest *contest, sto_error *error);
 /* Whether a setting is of the problem or the machine, and not of a method. In lineup.c. */
 bool sto_states_problem(const sto_setting_info *info);
 
-/* Searches for the entry's step, makes its traces and sums them up. `pool` may be NULL. In heats.c. */
+/* Searches for the entry's step, makes its traces and sums them up. `pool` may be null. In heats.c. */
 sto_status sto_run_entry(sto_contest *contest, sto_entry *entry, sto_pool *pool);
 
 /* Finds the axes, or tells that there are not two. Then measures the objective around the paths. In map.c. */

@@ -8,7 +8,8 @@
 #include "optim/step_search.h"
 
 /* A trial runs for the whole race if that visits no more entries than this, and for no less than an eighth of it. */
-static const double TRIAL_ENTRIES = 8e6, LEAST_TRIAL_SHARE = 1.0 / 8;
+static constexpr double TRIAL_ENTRIES = 8e6;
+static constexpr double LEAST_TRIAL_SHARE = 1.0 / 8;
 static const double LEVELS[STO_LEVELS] = {1e-2, 1e-4, 1e-6};
 
 static sto_runner runner_of(const sto_contest *contest, const sto_settings *settings) {
@@ -158,7 +159,7 @@ static sto_status walk_path(const sto_contest *contest, sto_entry *entry) {
         if (status == STO_OK) mark(&path, runner.lanes->offer.weights);
     }
     sto_runner_close(&runner);
-    entry->run->path = (const double(*)[2])entry->path;
+    entry->run->path = (const double (*)[2])entry->path;
     return status == STO_ERROR_DIVERGED ? STO_OK : status;
 }
 

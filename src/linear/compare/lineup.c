@@ -7,7 +7,7 @@
 #include "optim/method.h"
 
 /* adam updates every weight at every step, so a batch should hold at least this share of as many entries. */
-static const double ENTRIES_PER_WEIGHT = 1.0 / 32;
+static constexpr double ENTRIES_PER_WEIGHT = 1.0 / 32;
 
 static const char *usual_spelling(const char *word) {
     static const char *const aliases[][2] = {{"beta", "momentum"}, {"1/t", "inverse"}, {"1/sqrt(t)", "inverse_sqrt"}};
@@ -23,8 +23,8 @@ static bool among(const char *name, const char *const *names) {
 }
 
 bool sto_states_problem(const sto_setting_info *info) {
-    if (among(info->name, (const char *[]){"threads", "lower", "upper", "constraint", "radius", NULL})) return true;
-    return !(info->scope & STO_FOR_MINIMIZE) && !among(info->name, (const char *[]){"keep_state", "resume", NULL});
+    if (among(info->name, (const char *[]){"threads", "lower", "upper", "constraint", "radius", nullptr})) return true;
+    return !(info->scope & STO_FOR_MINIMIZE) && !among(info->name, (const char *[]){"keep_state", "resume", nullptr});
 }
 
 static bool is_shared(const char *name) {
@@ -32,7 +32,7 @@ static bool is_shared(const char *name) {
     for (int64_t i = 0; (info = sto_setting_at(i)); i++) {
         if (strcmp(name, info->name) == 0 && sto_states_problem(info)) return true;
     }
-    return among(name, (const char *[]){"solver", "tol", "epochs", "keep_state", "resume", NULL});
+    return among(name, (const char *[]){"solver", "tol", "epochs", "keep_state", "resume", nullptr});
 }
 
 /* NAME=VALUE, or a bare flag. */
@@ -48,7 +48,7 @@ static sto_status apply_name(sto_settings *settings, char *name, sto_error *erro
     char *items = strchr(name, ':'), *rest;
     if (items) *items++ = '\0';
     STO_TRY(sto_settings_set(settings, "solver", name, error));
-    for (char *item = items ? strtok_r(items, ", ", &rest) : NULL; item; item = strtok_r(NULL, ", ", &rest))
+    for (char *item = items ? strtok_r(items, ", ", &rest) : nullptr; item; item = strtok_r(nullptr, ", ", &rest))
         STO_TRY(apply_item(settings, item, error));
     return STO_OK;
 }
@@ -65,7 +65,7 @@ static sto_status check_suits(const sto_contest *contest, sto_settings settings,
 
 static char *kept_text(sto_arena *arena, const char *text) {
     char *copy = STO_NEW(arena, char, (int64_t)strlen(text) + 1);
-    return copy ? memcpy(copy, text, strlen(text) + 1) : NULL;
+    return copy ? memcpy(copy, text, strlen(text) + 1) : nullptr;
 }
 
 static sto_status enter(sto_contest *contest, const char *name, sto_error *error) {

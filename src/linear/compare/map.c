@@ -4,7 +4,10 @@
 #include "linear/compare/contest.h"
 
 /* Each point of the grid costs a pass. */
-static const double GRID_ROWS = 1e8, COARSEST = 25, FINEST = 101, MARGIN = 0.15;
+static constexpr double GRID_ROWS = 1e8;
+static constexpr double COARSEST = 25;
+static constexpr double FINEST = 101;
+static constexpr double MARGIN = 0.15;
 
 bool sto_find_axes(sto_contest *contest) {
     const sto_problem *problem = contest->parts;

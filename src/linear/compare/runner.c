@@ -38,7 +38,7 @@ sto_status sto_runner_open(sto_runner *runner, sto_error *error) {
         lane->problem = contest->parts[part];
         lane->problem.settings = runner->settings;
         /* Given a second thread, a named method would measure itself there and run an epoch ahead. */
-        lane->problem.pool = runs_a_method(lane) ? NULL : runner->pool;
+        lane->problem.pool = runs_a_method(lane) ? nullptr : runner->pool;
         lane->offer.weights = contest->start + part * sto_weight_count(&lane->problem);
         lane->passes = sto_passes_new(&lane->problem, &runner->arena);
         if (!lane->passes) return STO_OUT_OF_MEMORY(error);

@@ -42,7 +42,7 @@ double sto_repeat_idle_step(const sto_idle_step *step, double w, int64_t count, 
 
 sto_coasts *sto_coasts_new(int64_t most_steps, sto_arena *arena) {
     sto_coasts *coasts = STO_NEW(arena, sto_coasts, 1);
-    if (!coasts) return NULL;
+    if (!coasts) return nullptr;
     coasts->digit_count = most_steps / STO_COAST_DIGIT + 1;
     coasts->digits = STO_NEW(arena, sto_coast, coasts->digit_count);
     return coasts;

@@ -6,7 +6,7 @@
 enum { CHAINS = 4 };
 
 STO_INLINE double dense_dot(sto_format format, sto_row row, const double *w) {
-    lanes sums[CHAINS] = {0};
+    lanes sums[CHAINS] = {};
     int64_t j = 0;
     for (; j + CHAINS * LANES <= row.count; j += CHAINS * LANES) {
         for (int u = 0; u < CHAINS; u++) sums[u] += load_values(format, row, j + u * LANES) * load(w + j + u * LANES);
@@ -25,7 +25,7 @@ STO_INLINE pair pair_at(const double *cells, int64_t j, int width) {
 }
 
 STO_INLINE void narrow_dot(sto_format format, sto_row row, const double *cells, int width, double *dots) {
-    pair sums[CHAINS] = {0};
+    pair sums[CHAINS] = {};
     int64_t e = 0;
     for (; e + CHAINS <= row.count; e += CHAINS) {
         for (int u = 0; u < CHAINS; u++) {
@@ -87,7 +87,7 @@ STO_INLINE void add_as(sto_format format, const sto_rows *rows, int64_t position
 
 STO_INLINE double squared_norm_as(sto_format format, const sto_rows *rows, int64_t position) {
     const sto_row row = sto_row_at(format, rows, position);
-    lanes sums = {0};
+    lanes sums = {};
     int64_t e = 0;
     for (; e + LANES <= row.count; e += LANES) sums += load_values(format, row, e) * load_values(format, row, e);
     double sum = sum_lanes(sums);

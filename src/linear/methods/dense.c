@@ -6,7 +6,7 @@
 typedef struct dense {
     sto_engine engine;
     const sto_cell_kernels *kernels;
-    sto_term *terms; /* by weight; NULL if nothing follows the rule */
+    sto_term *terms; /* by weight; null if nothing follows the rule */
     double *l2, *gradient, *point, *metric;
 } dense;
 
@@ -32,7 +32,7 @@ static void add_rows(const sto_problem *problem, const sto_batch *batch, const d
 
 /* Shrinking and then projecting, with the proximal L2 added to the metric, is the exact proximal step of the whole. */
 static void settle(dense *self, const sto_method *m, const sto_slice *slice) {
-    double *metric = sto_rule_has_metric(&m->rule) ? self->metric : NULL;
+    double *metric = sto_rule_has_metric(&m->rule) ? self->metric : nullptr;
     m->loops->read(&m->rule, slice, self->point, metric);
     for (int64_t at = 0; at < slice->size; at++) {
         self->point[at] = sto_settle(m, self->terms[at], self->point[at], metric ? metric[at] : 1);
@@ -40,7 +40,7 @@ static void settle(dense *self, const sto_method *m, const sto_slice *slice) {
     if (metric && m->ball.id != STO_CONSTRAINT_NONE) {
         for (int64_t at = 0; at < slice->size; at++) metric[at] += m->rule.step * (self->terms[at].l2 - self->l2[at]);
     }
-    sto_project(&m->ball, self->point, metric, slice->size, NULL);
+    sto_project(&m->ball, self->point, metric, slice->size, nullptr);
     m->loops->write(&m->rule, slice, self->point);
 }
 
@@ -71,15 +71,15 @@ sto_engine *sto_dense_engine_new(const sto_method *method, sto_arena *arena) {
     const bool settles = sto_penalties_kink(&problem->penalties) || method->ball.id != STO_CONSTRAINT_NONE ||
                          method->rule.id == STO_RULE_ADAGRAD;
     dense *self = STO_NEW(arena, dense, 1);
-    if (!self) return NULL;
+    if (!self) return nullptr;
     *self = (dense){.engine = {.score = score, .step = step},
                     .kernels = STO_PICK_ISA(sto_cell_kernels),
-                    .terms = settles ? STO_NEW(arena, sto_term, size) : NULL,
+                    .terms = settles ? STO_NEW(arena, sto_term, size) : nullptr,
                     .l2 = STO_NEW(arena, double, size),
                     .gradient = STO_NEW(arena, double, size),
                     .point = STO_NEW(arena, double, size),
                     .metric = STO_NEW(arena, double, size)};
-    if (arena->failed) return NULL;
+    if (arena->failed) return nullptr;
     for (int64_t at = 0; at < size; at++) {
         const sto_term term = sto_term_of(&problem->penalties, at / problem->outputs);
         self->l2[at] = sto_l2_in_gradient(&method->rule, term);

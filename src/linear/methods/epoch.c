@@ -159,7 +159,7 @@ sto_status sto_method_advance(sto_method *m, int64_t steps, sto_error *error) {
         const int64_t length = stretch_length(m, steps - done);
         STO_TRY(run_stretch(m, done, done + length, error));
         done += length;
-        if (m->observer.see && !m->observer.see(m->observer.context, sto_method_answer(m))) m->observer.see = NULL;
+        if (m->observer.see && !m->observer.see(m->observer.context, sto_method_answer(m))) m->observer.see = nullptr;
         m->averaging = m->steps + 1 >= m->average_from;
     }
     return STO_OK;

@@ -35,7 +35,7 @@ static void backtrack(sto_method *m, double before) {
     const int64_t size = sto_weight_count(m->problem);
     for (double step = m->schedule.step * (m->steps ? 2 : 1); step > 0 && !sto_watch_cancelled(m->problem->watch);) {
         move(m, step);
-        if (is_safe(m, before, measure(m, NULL))) break;
+        if (is_safe(m, before, measure(m, nullptr))) break;
         step /= 2;
     }
     if (memcmp(m->weights, m->checkpoint, (size_t)size * sizeof(double)) != 0) m->schedule.step = m->rule.step;

@@ -19,7 +19,7 @@ typedef struct review {
     sto_solver solver;
     sto_method *method;
     sto_problem one_thread;
-    sto_passes *beside; /* over `one_thread`; NULL if epochs do not overlap */
+    sto_passes *beside; /* over `one_thread`; null if epochs do not overlap */
     attempt current, next;
     bool ran_ahead;
     double *shown, *scores, objective;
@@ -38,8 +38,7 @@ static void run_next(review *self) {
     next->status = sto_method_advance(m, m->sampler.epoch_steps, &next->error);
 }
 
-static void run_or_measure(void *context, int part, int parts) {
-    (void)parts;
+static void run_or_measure(void *context, int part, int) {
     review *self = context;
     if (part == 0) run_next(self);
     if (part == 1) self->objective = objective_at(self, self->beside, self->shown, self->scores);
@@ -73,7 +72,7 @@ static bool step_proved_too_large(const review *self) {
     if (!sto_method_guesses_step(m) || sto_watch_cancelled(m->problem->watch)) return false;
     if (self->current.status != STO_OK) return self->current.status == STO_ERROR_DIVERGED;
     if (self->objective <= 2 * m->trial_objective) return false;
-    return !(self->objective <= objective_at(self, m->passes, self->current.weights, NULL));
+    return !(self->objective <= objective_at(self, m->passes, self->current.weights, nullptr));
 }
 
 static sto_status epoch(sto_solver *solver, int64_t number, sto_offer *offer, sto_error *error) {
@@ -127,7 +126,7 @@ static void keep(sto_solver *solver, sto_keeper *keeper) {
 sto_solver *sto_review_new(sto_method *method, sto_arena *arena) {
     const sto_problem *problem = method->problem;
     review *self = STO_NEW(arena, review, 1);
-    if (!self) return NULL;
+    if (!self) return nullptr;
     *self = (review){.solver = {.name = method->name, .epoch = epoch, .keep = keep},
                      .method = method,
                      .one_thread = *problem,
@@ -135,10 +134,10 @@ sto_solver *sto_review_new(sto_method *method, sto_arena *arena) {
                      .next.weights = STO_NEW(arena, double, sto_weight_count(problem)),
                      .shown = STO_NEW(arena, double, sto_weight_count(problem)),
                      .scores = STO_NEW(arena, double, sto_score_count(problem))};
-    self->one_thread.pool = NULL;
+    self->one_thread.pool = nullptr;
     const bool uses_pool = method->id == STO_SOLVER_GD || method->id == STO_SOLVER_SVRG;
     if (!uses_pool && sto_pool_size(problem->pool) > 1 && problem->entries >= ENTRIES_TO_OVERLAP) {
         self->beside = sto_passes_new(&self->one_thread, arena);
     }
-    return arena->failed ? NULL : &self->solver;
+    return arena->failed ? nullptr : &self->solver;
 }

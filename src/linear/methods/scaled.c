@@ -93,7 +93,7 @@ static sto_cells cells_for(const sto_problem *problem, int64_t width, sto_arena 
 sto_engine *sto_scaled_engine_new(const sto_method *method, sto_arena *arena) {
     const sto_problem *problem = method->problem;
     scaled *self = STO_NEW(arena, scaled, 1);
-    if (!self) return NULL;
+    if (!self) return nullptr;
     *self = (scaled){.engine = {.load = load, .flush = flush, .score = score, .step = step},
                      .kernels = STO_PICK_ISA(sto_cell_kernels),
                      .cells = cells_for(problem, (method->table ? 2 : 1) * problem->outputs, arena),
@@ -102,5 +102,5 @@ sto_engine *sto_scaled_engine_new(const sto_method *method, sto_arena *arena) {
                      .factors = STO_NEW(arena, double, 2 * problem->outputs),
                      .rest_factors = STO_NEW(arena, double, problem->outputs)};
     sto_engine_keeps(&self->engine, problem, self->cells.values, self->cells.width * (int64_t)sizeof(double));
-    return arena->failed ? NULL : &self->engine;
+    return arena->failed ? nullptr : &self->engine;
 }

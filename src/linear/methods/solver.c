@@ -23,7 +23,7 @@ static const char *objection(const sto_problem *problem, sto_solver_id id) {
         return "holds a linear model in a box, a ball or a simplex; a set of your own is for minimising your own "
                "objective";
     }
-    return NULL;
+    return nullptr;
 }
 
 static void measure_norms(void *context, int part, int parts) {
@@ -41,7 +41,7 @@ static void measure_norms(void *context, int part, int parts) {
 static const double *sampling_weights(const sto_method *m, sto_arena *arena) {
     const int64_t n = m->problem->rows.count;
     double *weights = STO_NEW(arena, double, n), mean = DBL_MIN;
-    if (!weights) return NULL;
+    if (!weights) return nullptr;
     for (int64_t i = 0; i < n; i++) mean += m->problem->share[i] * m->norms[i];
     for (int64_t i = 0; i < n; i++) weights[i] = sto_row_weight(m->problem, i) * m->norms[i] + mean;
     return weights;
@@ -57,7 +57,7 @@ static sto_status plan_sampling(sto_method *m, sto_arena *arena, sto_error *erro
         sto_pool_run(problem->pool, sto_pool_parts(problem->pool, (double)problem->entries, NORM_GRAIN), measure_norms,
                      m);
     }
-    const double *weights = weighted ? sampling_weights(m, arena) : NULL;
+    const double *weights = weighted ? sampling_weights(m, arena) : nullptr;
     if (arena->failed) return STO_OUT_OF_MEMORY(error);
     m->sampler = sto_sampler_of(settings, m->id, problem->rows.count, weights, arena);
     m->schedule = sto_schedule_of(settings, m->id, m->sampler.epoch_steps);
@@ -111,7 +111,7 @@ static sto_status begin(sto_method *m, const sto_solver_setup *setup, sto_error 
     double *start = STO_NEW(setup->arena, double, sto_weight_count(problem));
     if (setup->arena->failed) return STO_OUT_OF_MEMORY(error);
     sto_vector_copy(start, setup->start, sto_weight_count(problem));
-    STO_TRY(sto_project(&m->ball, start, NULL, sto_feature_weights(problem), error));
+    STO_TRY(sto_project(&m->ball, start, nullptr, sto_feature_weights(problem), error));
     sto_vector_copy(m->weights, start, sto_weight_count(problem));
     return problem->settings->given.step ? STO_OK : sto_method_choose_step(m, start, error);
 }

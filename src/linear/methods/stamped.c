@@ -147,13 +147,13 @@ sto_engine *sto_stamped_engine_new(const sto_method *method, sto_arena *arena) {
     const sto_penalties *penalties = &method->problem->penalties;
     const bool coasts = method->rule.id == STO_RULE_MOMENTUM;
     stamped *self = STO_NEW(arena, stamped, 1);
-    if (!self) return NULL;
+    if (!self) return nullptr;
     *self = (stamped){.engine = {.load = load, .flush = flush, .score = score, .step = step},
                       .records = STO_NEW(arena, record, sto_feature_weights(method->problem)),
-                      .coasts = coasts ? sto_coasts_new(method->sampler.epoch_steps, arena) : NULL,
+                      .coasts = coasts ? sto_coasts_new(method->sampler.epoch_steps, arena) : nullptr,
                       .uniform =
                           sto_penalises_evenly(penalties) && penalties->lower.count <= 1 && penalties->upper.count <= 1,
                       .term = sto_term_of(penalties, 0)};
     sto_engine_keeps(&self->engine, method->problem, self->records, method->problem->outputs * (int64_t)sizeof(record));
-    return arena->failed ? NULL : &self->engine;
+    return arena->failed ? nullptr : &self->engine;
 }

@@ -25,7 +25,7 @@ typedef struct sto_batch {
 /* An engine covers the features; the intercepts always stay in the method's arrays. Its state begins with this. */
 typedef struct sto_engine sto_engine;
 struct sto_engine {
-    /* These two copy from and to the method's arrays, around a stretch of steps. May be NULL. */
+    /* These two copy from and to the method's arrays, around a stretch of steps. May be null. */
     void (*load)(sto_engine *self, const sto_method *method);
     void (*flush)(sto_engine *self, sto_method *method);
     void (*score)(sto_engine *self, const sto_method *method, int64_t position, double *z); /* z += x·w */
@@ -68,7 +68,7 @@ struct sto_method {
     double trial_objective; /* at the start, on the rows that a trial samples */
 
     double *table; /* slopes by row: the last seen by sag and saga, or at svrg's snapshot */
-    uint8_t *seen; /* NULL unless sag counts them */
+    uint8_t *seen; /* null unless sag counts them */
     double seen_share;
     double *norms; /* ‖x‖² with the intercept's 1, where the step or the sampling needs them */
 
@@ -79,12 +79,12 @@ struct sto_method {
     bool averaging; /* in this stretch of steps */
 };
 
-/* Each returns NULL, and marks the arena as failed, if memory is short. */
+/* Each returns null, and marks the arena as failed, if memory is short. */
 sto_engine *sto_dense_engine_new(const sto_method *method, sto_arena *arena);
 sto_engine *sto_scaled_engine_new(const sto_method *method, sto_arena *arena);
 sto_engine *sto_stamped_engine_new(const sto_method *method, sto_arena *arena);
 
-/* The method as the driver sees it; NULL if memory is short. In review.c. */
+/* The method as the driver sees it; null if memory is short. In review.c. */
 sto_solver *sto_review_new(sto_method *method, sto_arena *arena);
 
 /* Takes `steps` steps from the start of an epoch, or fewer if cancelled. In epoch.c. */

@@ -133,7 +133,7 @@ static void minimise(programme *self) {
 sto_status sto_active_set_step(sto_hessian *hessian, const sto_local *local, double *step, sto_error *error) {
     const sto_problem *problem = local->problem;
     const int64_t size = hessian->size, count = hessian->plan.count;
-    sto_arena arena = {0};
+    sto_arena arena = {};
     programme self = {hessian,
                       local,
                       size,

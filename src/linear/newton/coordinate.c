@@ -31,7 +31,7 @@ static sto_status copy_columns(sto_column_copy *copy, const sto_local *local, in
     copy->starts = STO_NEW(&copy->arena, int64_t, problem->features + 2);
     if (!copy->starts) return STO_OUT_OF_MEMORY(error);
 
-    STO_BY_FORMAT(problem->rows.format, transpose_as, problem, cursors, NULL, NULL);
+    STO_BY_FORMAT(problem->rows.format, transpose_as, problem, cursors, nullptr, nullptr);
     for (int64_t j = 0; j <= problem->features; j++) {
         copy->starts[j + 1] = copy->starts[j] + sto_imax(cursors[j], 0);
         if (cursors[j] >= 0) cursors[j] = copy->starts[j];
@@ -164,7 +164,7 @@ static sto_status run(sto_column_copy *copy, const sto_local *local, uint64_t ke
     descent self = {.copy = copy,
                     .local = local,
                     .rows = STO_NEW(arena, row_state, sto_score_count(problem)),
-                    .mean_moved = problem->outputs > 1 ? STO_NEW(arena, double, problem->rows.count) : NULL,
+                    .mean_moved = problem->outputs > 1 ? STO_NEW(arena, double, problem->rows.count) : nullptr,
                     .diagonal = STO_NEW(arena, double, unknowns),
                     .added = STO_NEW(arena, double, unknowns),
                     .scale = problem->rows.count ? 1 / problem->own_share : 0,
@@ -194,7 +194,7 @@ sto_status sto_coordinate_step(sto_column_copy *copy, const sto_local *local, ui
     if (local->problem->rows.count > UINT32_MAX) {
         return STO_FAIL(error, STO_ERROR_LIMIT, "coordinate descent takes at most %u rows", UINT32_MAX);
     }
-    sto_arena arena = {0};
+    sto_arena arena = {};
     const sto_status status = run(copy, local, key, most_sweeps, patience, step, &arena, error);
     sto_arena_free(&arena);
     return status;

@@ -14,7 +14,7 @@ enum {
 };
 
 /* Costs are counted in what a pass spends on one entry, in which the BLAS does about this many operations. */
-static const double FLOPS_PER_ENTRY = 20;
+static constexpr double FLOPS_PER_ENTRY = 20;
 
 /* Each thread's totals have cache lines of their own. */
 static int64_t totals_pitch(const sto_problem *problem) { return problem->outputs + 8; }
@@ -299,7 +299,7 @@ void sto_director_keep(sto_director *director, sto_local *local, sto_keeper *kee
     sto_secants_keep(&director->secants, keeper);
     director->built = sto_keep_count(keeper, director->built, 1);
     if (director->built) sto_hessian_keep(&director->hessian, problem, STO_MOST_UNKNOWNS, keeper);
-    if (sto_keep_count(keeper, director->woodbury.products != NULL, sto_score_count(problem) <= STO_MOST_UNKNOWNS)) {
+    if (sto_keep_count(keeper, director->woodbury.products != nullptr, sto_score_count(problem) <= STO_MOST_UNKNOWNS)) {
         sto_woodbury_keep(&director->woodbury, problem, keeper);
     }
 }

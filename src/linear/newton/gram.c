@@ -55,7 +55,7 @@ sto_gram *sto_gram_new(const sto_local *local, const int64_t *features, int64_t 
                        sto_arena *arena) {
     const sto_problem *problem = local->problem;
     sto_gram *self = STO_NEW(arena, sto_gram, 1);
-    if (!self) return NULL;
+    if (!self) return nullptr;
     *self = (sto_gram){.local = local, .shape = shape_of(local, features, count, narrow, arena)};
     const sto_gram_way way = self->shape.way;
     const double width = way == STO_BY_ENTRIES ? mean_entries(problem, features, count) : (double)count / 5;
@@ -71,9 +71,9 @@ sto_gram *sto_gram_new(const sto_local *local, const int64_t *features, int64_t 
                                          .values = STO_NEW(arena, double, count),
                                          .places = STO_NEW(arena, int32_t, count)};
     }
-    if (arena->failed) return NULL;
+    if (arena->failed) return nullptr;
     self->total = way == STO_BY_SSYRK ? STO_NEW(arena, double, count *count) : self->parts[0].sums;
-    return self->total ? self : NULL;
+    return self->total ? self : nullptr;
 }
 
 /* A pair's weights are products of two of these rows, and a single output's are one of them. */

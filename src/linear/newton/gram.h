@@ -17,7 +17,7 @@ typedef struct sto_gram sto_gram;
 /* Whether rows are packed into a dense block, as opposed to multiplied out entry by entry. */
 bool sto_gram_packs(const sto_problem *problem, const int64_t *features, int64_t count);
 
-/* `narrow` allows float32 products. Returns NULL, and marks the arena as failed, if memory is short. */
+/* `narrow` allows float32 products. Returns null, and marks the arena as failed, if memory is short. */
 sto_gram *sto_gram_new(const sto_local *local, const int64_t *features, int64_t count, double rows_used, bool narrow,
                        sto_arena *arena);
 

@@ -13,7 +13,7 @@ static sto_status pick_features(sto_hessian *self, const sto_local *local, sto_e
         memcpy(self->features, local->chosen, (size_t)local->count * sizeof *self->features);
         return STO_OK;
     }
-    sto_arena scratch = {0};
+    sto_arena scratch = {};
     sto_candidate *candidates = STO_NEW(&scratch, sto_candidate, local->count);
     if (!candidates) return STO_OUT_OF_MEMORY(error);
     for (int64_t c = 0; c < local->count; c++) {
@@ -123,7 +123,7 @@ sto_status sto_hessian_build(sto_hessian *hessian, const sto_local *local, sto_h
     STO_TRY(reserve(hessian, local->problem, plan, error));
     STO_TRY(pick_features(hessian, local, error));
 
-    sto_arena scratch = {0};
+    sto_arena scratch = {};
     const double rows_used = plan.sample ? plan.sample : (double)local->problem->rows.count;
     sto_gram *gram = sto_gram_new(local, hessian->features, plan.count, rows_used, plan.narrow, &scratch);
     if (gram && plan.count) add_terms(hessian, local, gram);
@@ -192,7 +192,7 @@ void sto_hessian_keep(sto_hessian *hessian, const sto_problem *problem, int64_t 
     plan.count = sto_keep_count(keeper, plan.count,
                                 sto_imin(problem->features + 1, most_unknowns / (plan.coupled ? problem->outputs : 1)));
     STO_KEEP(keeper, plan.sample);
-    if (keeper->loading && reserve(hessian, problem, plan, NULL) != STO_OK) keeper->failed = true;
+    if (keeper->loading && reserve(hessian, problem, plan, nullptr) != STO_OK) keeper->failed = true;
     sto_keep_rising(keeper, hessian->features, plan.count, problem->features);
     STO_KEEP_ARRAY(keeper, hessian->matrix, hessian->blocks * hessian->size * hessian->size);
     STO_KEEP_ARRAY(keeper, hessian->factor, hessian->blocks * hessian->size * hessian->size);

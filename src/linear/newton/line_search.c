@@ -32,9 +32,13 @@ static double probe_part(void *context, int part, int parts) {
         const double *near = line->scores + at, *far = line->far_scores + at, *share = problem->share + begin;
         double *z = line->slopes + span.begin * outputs; /* the losses overwrite scores with slopes */
         for (int64_t s = 0; s < count * outputs; s++) z[s] = near[s] + job->length * (far[s] - near[s]);
-        const sto_loss_block block = {
-            count, problem->y + begin, share, z, line->anchors ? line->anchors + begin : NULL, line->local->smoothing,
-            z};
+        const sto_loss_block block = {count,
+                                      problem->y + begin,
+                                      share,
+                                      z,
+                                      line->anchors ? line->anchors + begin : nullptr,
+                                      line->local->smoothing,
+                                      z};
         problem->loss_kernels->evaluate(&problem->loss, &block);
         for (int64_t k = 0; k < outputs; k++) {
 #pragma omp simd reduction(+ : sum)

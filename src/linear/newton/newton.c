@@ -49,7 +49,7 @@ typedef struct newton {
 static double smoothed_objective(const point *p) { return p->loss.smoothed + p->penalty; }
 
 static void evaluate(newton *self, point *p, bool from_weights) {
-    const sto_pass pass = {.weights = from_weights ? p->weights : NULL,
+    const sto_pass pass = {.weights = from_weights ? p->weights : nullptr,
                            .scores = p->scores,
                            .slopes = p->slopes,
                            .anchors = self->smoothing.anchors,
@@ -209,7 +209,7 @@ static void choose_dual(newton *self, sto_offer *offer, bool near) {
                                   .gradient = self->now.gradient,
                                   .at_scores = true,
                                   .skip_raw = !director->could_be_exact && !director->exact};
-    const double gap = can_be_plain ? sto_duality_gap(problem, offer, plain, NULL) : INFINITY;
+    const double gap = can_be_plain ? sto_duality_gap(problem, offer, plain, nullptr) : INFINITY;
     const double target = self->tol * offer->objective;
     self->plain_dual |= gap <= target && self->pace.repairs < MOST_REPAIRS;
     const bool may_repair = director->could_be_exact && !polishing && !self->has_unpenalised &&

@@ -11,7 +11,7 @@ enum { MOST_RAW = 64, MOST_RAW_WEIGHTS = 512, MOST_ROUNDS = 5 };
 
 double sto_raw_threshold(const sto_problem *problem) {
     const int64_t most = sto_imin(MOST_RAW, MOST_RAW_WEIGHTS / problem->outputs);
-    double largest[MOST_RAW + 1] = {0}; /* falling */
+    double largest[MOST_RAW + 1] = {}; /* falling */
     for (int64_t j = 0; j < problem->features; j++) {
         const double size = sto_rawness(problem, j);
         if (size <= sto_max(largest[most], 30)) continue;
@@ -66,7 +66,7 @@ static bool take_rows(sample *self, const sto_problem *whole, sto_repair plan, c
     problem->entries = count * sto_entries_per_row(whole);
     problem->y = y;
     problem->share = share;
-    problem->offsets = NULL;
+    problem->offsets = nullptr;
     return true;
 }
 

@@ -10,7 +10,7 @@
 double sto_raw_threshold(const sto_problem *problem);
 
 typedef struct sto_repair {
-    const int64_t *features; /* those to clear, rising; NULL for the raw ones and the intercept */
+    const int64_t *features; /* those to clear, rising; null for the raw ones and the intercept */
     int64_t count;
     double smoothing; /* of a kinked loss, or 0 to have it chosen */
     double unit;      /* a row whose share·curvature is less than this takes part only by chance */

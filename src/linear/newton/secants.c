@@ -46,7 +46,7 @@ static double scale_of_inverse(const sto_secants *secants, sto_inverse inverse, 
 void sto_secants_apply(const sto_secants *secants, sto_inverse inverse, void *context, const sto_local *local,
                        double *vector) {
     const int64_t size = secants->size, oldest = sto_imax(0, secants->count - secants->capacity);
-    double along[STO_MOST_SECANTS] = {0};
+    double along[STO_MOST_SECANTS] = {};
     for (int64_t pair = secants->count - 1; pair >= oldest; pair--) {
         const int64_t slot = pair % secants->capacity;
         along[slot] = sto_vector_dot(secants->steps + slot * size, vector, size) / secants->products[slot];

@@ -54,7 +54,7 @@ void sto_smoothing_measure(sto_smoothing *smoothing, const sto_problem *problem,
 
 void sto_smoothing_keep(sto_smoothing *smoothing, const sto_problem *problem, sto_keeper *keeper) {
     if (!smoothing->room) return;
-    smoothing->anchors = sto_keep_count(keeper, smoothing->anchors != NULL, 1) ? smoothing->room : NULL;
+    smoothing->anchors = sto_keep_count(keeper, smoothing->anchors != nullptr, 1) ? smoothing->room : nullptr;
     smoothing->steps = (int)sto_keep_count(keeper, smoothing->steps, INT32_MAX / 2);
     double *numbers[] = {&smoothing->amount,   &smoothing->least, &smoothing->scaled_for,
                          &smoothing->mismatch, &smoothing->pull,  &smoothing->last_mismatch};

@@ -10,7 +10,7 @@
 /* Starts as zeros, with `room` for a piecewise loss. */
 typedef struct sto_smoothing {
     double *room;
-    const double *anchors; /* `room`, or NULL while the loss needs no smoothing */
+    const double *anchors; /* `room`, or null while the loss needs no smoothing */
     double amount, least;
     double scaled_for; /* the objective that the amount was last fitted to */
     double mismatch;   /* the rows' part of the gap */

@@ -56,7 +56,7 @@ static sto_status find_products(sto_woodbury *self, const sto_local *local, sto_
             1 / sto_max(l2, (l2 > 0 ? 1e-12 : 1e-9) * sto_min(local->totals[0] + local->damping, 1) * size);
     }
     const int parts = sto_pool_parts(problem->pool, (double)problem->entries * (double)problem->rows.count, 1e6);
-    sto_arena scratch = {0};
+    sto_arena scratch = {};
     multiplying job = {self, problem, STO_NEW(&scratch, double *, parts)};
     for (int p = 0; p < parts && !scratch.failed; p++)
         job.buffers[p] = STO_NEW(&scratch, double, GROUP *(problem->features + problem->rows.count));

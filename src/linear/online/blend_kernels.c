@@ -13,11 +13,13 @@ typedef struct cell {
 } cell;
 
 static const double STEPS[STO_PACES] = {0.125, 0.5, 2, 8};
-static const double EARLY_ROWS = 300; /* steps start twice as large, and lose half of that lead in this many rows */
-static const double MOST_GROWTH = 8, LEAST_SHARE = 0.01;
+static constexpr double EARLY_ROWS = 300; /* steps start twice as large, and lose half of that lead in this many rows */
+static constexpr double MOST_GROWTH = 8;
+static constexpr double LEAST_SHARE = 0.01;
 
 /* These keep the floats finite, whatever the labels and features. */
-static const double LARGEST_MOVE = 1e25, SMALLEST_SIZE = 1e-150;
+static constexpr double LARGEST_MOVE = 1e25;
+static constexpr double SMALLEST_SIZE = 1e-150;
 
 static size_t cell_size(const sto_online *online) { return sizeof(cell) + (online->settles ? sizeof(paces) : 0); }
 
@@ -75,8 +77,7 @@ static double weight(const sto_online *online, const sto_plane *plane, int64_t s
                      sto_max(sto_max(w[0], w[1]), sto_max(w[2], w[3])));
 }
 
-static void set_weight(sto_online *online, sto_plane *plane, int64_t slot, double w) {
-    (void)online;
+static void set_weight(sto_online *, sto_plane *plane, int64_t slot, double w) {
     ((double *)plane->origin.items)[slot] = w;
 }
 
@@ -131,7 +132,7 @@ static paces dot(char *cells, size_t size, const sto_example *row, gathered out)
     const double *x = row->x;
     memset(out.x + out.count - 8, 0, 8 * sizeof(double));
     memset(out.squares + out.count - 8, 0, 8 * sizeof(double));
-    paces sum = {0}, other = {0};
+    paces sum = {}, other = {};
     const int64_t count = row->count;
 #pragma GCC unroll 2
     for (int64_t e = 0; e < count; e++) {
@@ -192,7 +193,7 @@ static void measure_label(sto_online *online, sto_plane *plane, const sto_exampl
 static void reweigh(sto_online *online, double importance) {
     sto_totals *totals = &online->totals;
     const int64_t outputs = online->outputs;
-    double gain[STO_PACES] = {0}, claim[STO_PACES], sum = 0;
+    double gain[STO_PACES] = {}, claim[STO_PACES], sum = 0;
     for (int64_t k = 0; k < outputs; k++) {
         const double slope = importance * sto_clamp(online->slopes[k], -1e60, 1e60), *z = online->scores + k;
         for (int p = 0; p < STO_PACES; p++) gain[p] += slope * (*z - z[(1 + p) * outputs]);
@@ -239,7 +240,7 @@ typedef struct reach {
  * sum, which is taken in units of `square` so that floats can hold it. */
 static reach find_rates(gathered row, double square, double prior) {
     const double unit = 1 / square;
-    float norms[8] = {0}, gains[8] = {0};
+    float norms[8] = {}, gains[8] = {};
     for (int64_t first = 0; first < row.count; first += 8) {
 #pragma omp simd
         for (int i = 0; i < 8; i++) {
@@ -288,8 +289,7 @@ static void update_plane(sto_online *online, const sto_example *row, int64_t k, 
     add(plane->cells.items, online->cell_size, row, entries, move);
 }
 
-static sto_status update(sto_online *online, const sto_example *row, sto_error *error) {
-    (void)error;
+static sto_status update(sto_online *online, const sto_example *row, sto_error *) {
     const sto_totals *totals = &online->totals;
     const double importance = row->weight / (totals->weight + row->weight) * (double)(totals->rows + 1);
     reweigh(online, importance);

@@ -102,7 +102,7 @@ static sto_status learn_row(const lesson *job, int64_t position, sto_example *ex
     sto_online *online = job->online;
     const bool wanted = job->predictions || job->probabilities;
     const int64_t first = sto_row_number(&job->rows, position) * sto_target_count(job->data);
-    const double *y = example->weight > 0 ? job->data->y + first : NULL;
+    const double *y = example->weight > 0 ? job->data->y + first : nullptr;
     int64_t index = y && online->loss.classifies ? sto_find_seen_class(online, *y) : 0;
     const bool foreseen = y && index >= 0; /* a class that is new must not be predicted */
     if (wanted && !foreseen) {

@@ -28,7 +28,7 @@ static const char *conflict(const sto_settings *s) {
     for (int64_t i = 1; i < s->classes.count; i++) {
         if (s->classes.values[i] <= s->classes.values[i - 1]) return "classes must be distinct and in rising order";
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Left to itself, adagrad takes steps of about the size of its set; sgd's and momentum's are divided by a row's norm.
@@ -61,7 +61,7 @@ static void choose_method(sto_online *online) {
 static sto_status set_up(sto_online *online, const sto_settings *given, sto_error *error) {
     STO_TRY(sto_settings_copy(given, &online->settings, error));
     sto_settings *s = online->settings;
-    s->start = NULL;
+    s->start = nullptr;
     STO_TRY(sto_check_method(s, s->solver, error));
     if (conflict(s)) return STO_FAIL(error, STO_ERROR_SETTING, "%s", conflict(s));
     STO_TRY(sto_pool_new(s->threads, &online->pool, error));
@@ -83,7 +83,7 @@ static sto_status set_up(sto_online *online, const sto_settings *given, sto_erro
 static sto_status free_on_failure(sto_status status, sto_online **online) {
     if (status == STO_OK) return status;
     sto_online_free(*online);
-    *online = NULL;
+    *online = nullptr;
     return status;
 }
 
@@ -105,7 +105,7 @@ static sto_status begin(sto_online *online, const sto_model *start, sto_error *e
 
 sto_status sto_online_new(const sto_settings *settings, sto_online **online, sto_error *error) {
     STO_TRY(sto_online_blank(settings, online, error));
-    return free_on_failure(begin(*online, settings ? settings->start : NULL, error), online);
+    return free_on_failure(begin(*online, settings ? settings->start : nullptr, error), online);
 }
 
 void sto_online_free(sto_online *online) {

@@ -77,7 +77,7 @@ static void write_weights(const sto_online *online, const sto_seen_class *arrive
 
 sto_status sto_online_export(const sto_online *online, const sto_seen_class *classes, sto_model **model,
                              sto_error *error) {
-    *model = NULL;
+    *model = nullptr;
     const int64_t seen = online->info.classes, count = online->loss.classifies ? sto_imax(seen, 2) : 0;
     double *sorted = calloc((size_t)seen + 2, sizeof *sorted);
     if (!sorted) return STO_OUT_OF_MEMORY(error);

@@ -16,9 +16,9 @@ typedef struct cell {
 enum { KEPT_THEN = 1, CUT_THEN = 2, WEIGHT_THEN = 1 };
 
 /* Past this, a square would overflow. */
-static const double LARGEST = 1e150;
+static constexpr double LARGEST = 1e150;
 
-static size_t cell_size(const sto_online *online) { return (void)online, sizeof(cell); }
+static size_t cell_size(const sto_online *) { return sizeof(cell); }
 
 static bool is_lazy(const sto_online *online) {
     if (online->ball.id != STO_CONSTRAINT_NONE) return false;
@@ -103,7 +103,7 @@ static sto_status project_planes(sto_online *online, sto_span planes, int64_t li
             metric[at] = metric_of(rule, c) + step * l2;
         }
     }
-    STO_TRY(sto_project(&online->ball, point, step > 0 && sto_rule_has_metric(rule) ? metric : NULL, size, error));
+    STO_TRY(sto_project(&online->ball, point, step > 0 && sto_rule_has_metric(rule) ? metric : nullptr, size, error));
     for (int64_t slot = 1, at = 0; slot < live; slot++) {
         for (int64_t k = planes.begin; k < planes.end; k++, at++) {
             cell *c = sto_cell_at(online, sto_plane_at(online, k), slot);

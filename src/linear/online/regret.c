@@ -4,7 +4,7 @@
 #include "linear/online/learner.h"
 
 /* Regret is a small difference of large sums, so it needs a closer solve than a model does. */
-static const double USUAL_TOL = 1e-7;
+static constexpr double USUAL_TOL = 1e-7;
 
 static sto_regret account(double suffered, double weight, double objective, double gap, sto_stop stop) {
     const double best = weight * objective, excess = isfinite(gap) ? gap / (1 + gap) : 1;
@@ -14,7 +14,7 @@ static sto_regret account(double suffered, double weight, double objective, doub
 /* The learner's objective, and none of its method. The arrays are borrowed. */
 static sto_settings hindsight_settings(const sto_online *online) {
     const sto_settings *own = online->settings;
-    sto_settings s = *sto_settings_or_defaults(NULL);
+    sto_settings s = *sto_settings_or_defaults(nullptr);
     s.loss = own->loss, s.huber_threshold = own->huber_threshold, s.quantile = own->quantile;
     s.l2 = online->penalties.l2, s.l1 = own->l1;
     s.penalty_factors = own->penalty_factors, s.penalty_scales = own->penalty_scales;
@@ -44,7 +44,7 @@ sto_status sto_online_regret(const sto_online *online, const sto_data *data, sto
                              sto_error *error) {
     STO_TRY(check_account(online, data, error));
     sto_settings settings = hindsight_settings(online);
-    const sto_model_info *earlier = hindsight && *hindsight ? &(*hindsight)->info : NULL;
+    const sto_model_info *earlier = hindsight && *hindsight ? &(*hindsight)->info : nullptr;
     if (earlier && earlier->classes == online->info.classes && earlier->stop == STO_STOP_CONVERGED) {
         settings.start = *hindsight;
     }

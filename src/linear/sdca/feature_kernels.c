@@ -12,7 +12,7 @@ typedef struct table {
 } table;
 
 STO_INLINE table table_of(const sto_sdca *self, int64_t outputs, int threads) {
-    table t = {outputs, threads, {0}, self->problem->columns, self->softness, self->weights, self->free, self->centres};
+    table t = {outputs, threads, {}, self->problem->columns, self->softness, self->weights, self->free, self->centres};
     for (int thread = 0; thread < threads; thread++) t.cells[thread] = self->workers[thread].sweep.cells;
     return t;
 }
@@ -95,7 +95,7 @@ STO_INLINE sto_sdca_tally tally_plain(const sto_sdca *self, sto_span span, bool 
 }
 
 static sto_sdca_tally tally_weight(const sto_problem *problem, int64_t j, sto_term term, double w, double pull) {
-    sto_sdca_tally found = {0};
+    sto_sdca_tally found = {};
     if (!sto_is_raw(problem, j) && (term.l2 > 0 || term.l1 > 0)) {
         const bool open = term.l2 == 0 && isinf(pull > 0 ? term.upper : term.lower);
         if (open) found = tally_lasso(term, w, pull);

@@ -3,7 +3,9 @@
 enum { ENTRIES_PER_THREAD = 200000, ROWS_PER_CHECK = 1024 };
 
 /* A copy takes the features whose pull is NEAR their penalty, and serves until that of another is CLOSE to it. */
-static const double NEAR = 0.65, CLOSE = 0.88, MOST_KEPT = 0.8;
+static constexpr double NEAR = 0.65;
+static constexpr double CLOSE = 0.88;
+static constexpr double MOST_KEPT = 0.8;
 
 static bool is_pulled(const sto_problem *problem, const double *gradient, int64_t j, double share) {
     const sto_term term = sto_term_of(&problem->penalties, j);
@@ -31,7 +33,7 @@ typedef struct copying {
     const sto_problem *problem;
     const bool *kept;
     int64_t *starts;
-    int32_t *indices; /* NULL while the rows are only being measured */
+    int32_t *indices; /* null while the rows are only being measured */
     void *values;
     bool narrow; /* the values are floats */
 } copying;
@@ -88,7 +90,7 @@ static bool reserve(sto_screen *self, const sto_problem *problem) {
 static bool copy_rows(sto_screen *self, const sto_problem *problem) {
     const int64_t rows = problem->rows.count;
     const int parts = sto_pool_parts(problem->pool, (double)problem->entries, ENTRIES_PER_THREAD);
-    copying job = {problem, self->kept, self->starts, NULL, self->values, floats_will_do(problem)};
+    copying job = {problem, self->kept, self->starts, nullptr, self->values, floats_will_do(problem)};
     sto_pool_run(problem->pool, parts, visit_part, &job);
     if (sto_watch_cancelled(problem->watch)) return false;
     for (int64_t i = 0; i < rows; i++) job.starts[i + 1] += job.starts[i];
@@ -105,7 +107,8 @@ static bool copy_rows(sto_screen *self, const sto_problem *problem) {
                           .start_type = STO_INT64,
                           .index_type = STO_INT32};
     self->problem = *problem;
-    return !sto_watch_cancelled(problem->watch) && sto_rows_init(&self->problem.rows, &x, NULL, 0, NULL) == STO_OK;
+    return !sto_watch_cancelled(problem->watch) &&
+           sto_rows_init(&self->problem.rows, &x, nullptr, 0, nullptr) == STO_OK;
 }
 
 static bool pulls_another(const sto_screen *self, const double *gradient, double share) {

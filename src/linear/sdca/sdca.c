@@ -63,10 +63,10 @@ static void probe_part(void *context, int part, int parts) {
 
 static tally take_stock(sdca *self) {
     sto_pool_run(self->problem->pool, self->threads, probe_part, self);
-    tally total = {0};
+    tally total = {};
     for (int t = 0; t < self->threads; t++) {
         sto_sdca_add_tally(&total, self->workers[t].tally);
-        self->workers[t].tally = (tally){0};
+        self->workers[t].tally = (tally){};
     }
     if (self->exchange) sto_exchange_tally(self->exchange, &total);
     total.loss /= total.probed;
@@ -170,11 +170,10 @@ static bool has_stalled(sdca *self, double epoch, double excess, double objectiv
            !isfinite(excess);
 }
 
-static sto_status run_epoch(sto_solver *solver, int64_t epoch, sto_offer *offer,
-                            __attribute__((unused)) sto_error *error) {
+static sto_status run_epoch(sto_solver *solver, int64_t epoch, sto_offer *offer, sto_error *) {
     sdca *self = (sdca *)solver;
     epoch == 1 ? begin(self) : mend_screen(self);
-    self->certified = (sto_dual_point){0};
+    self->certified = (sto_dual_point){};
     self->epochs++;
     for (self->round = 0; self->round < self->rounds && !sto_watch_cancelled(self->problem->watch); self->round++) {
         if (self->exchange) sto_exchange_begin_round(self->exchange, epoch);

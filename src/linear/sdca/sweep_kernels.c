@@ -25,7 +25,7 @@ STO_INLINE reading read_entry(sto_format format, shrinkage kind, const sto_probl
 }
 
 STO_INLINE reading read_row(sto_format format, shrinkage kind, const sto_problem *problem, void *cells, sto_row row) {
-    reading even = {0}, odd = {0};
+    reading even = {}, odd = {};
     if (sto_is_dense(format)) {
         double score = 0, reach = 0;
 #pragma omp simd reduction(+ : score, reach)

@@ -15,7 +15,7 @@ static int digit_of(double score, int pass) {
 }
 
 static void sort_by_digit(const sto_ranked *from, sto_ranked *to, int64_t count, int pass) {
-    int64_t places[DIGITS + 1] = {0};
+    int64_t places[DIGITS + 1] = {};
     for (int64_t i = 0; i < count; i++) places[digit_of(from[i].score, pass) + 1]++;
     for (int digit = 1; digit < DIGITS; digit++) places[digit] += places[digit - 1];
     for (int64_t i = 0; i < count; i++) to[places[digit_of(from[i].score, pass)]++] = from[i];

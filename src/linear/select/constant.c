@@ -11,7 +11,7 @@ static bool offer_to_cancel(const sto_progress *progress, void *user) {
 
 sto_status sto_fit_constant(const sto_data *data, const sto_settings *settings, sto_model **model, sto_error *error) {
     settings = sto_settings_or_defaults(settings);
-    sto_settings plain = *sto_settings_or_defaults(NULL);
+    sto_settings plain = *sto_settings_or_defaults(nullptr);
     plain.loss = settings->loss;
     plain.huber_threshold = settings->huber_threshold;
     plain.quantile = settings->quantile;

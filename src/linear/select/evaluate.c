@@ -91,7 +91,7 @@ static tally total(const evaluation *job) {
 
 /* Σ weight·(y - mean)² of one target. */
 static double variation(const evaluation *job, int64_t target) {
-    sto_variation labels = {0};
+    sto_variation labels = {};
     for (int64_t i = 0; i < job->scorer.rows.count; i++) {
         const int64_t row = sto_row_number(&job->scorer.rows, i);
         sto_variation_add(&labels, job->data->y[row * job->outputs + target], weight_of(job->data, row));
@@ -155,7 +155,7 @@ sto_status sto_evaluate(const sto_model *model, const sto_data *data, int64_t th
                       .outputs = model->info.outputs};
     STO_TRY(sto_scorer_init(&job.scorer, model, data, threads, error));
     STO_TRY(check_labels(&job, model->settings->loss, error));
-    sto_arena arena = {0};
+    sto_arena arena = {};
     sto_status status = allocate(&job, &arena, error);
     if (status == STO_OK) status = sto_scorer_run(&job.scorer, evaluate_part, &job, error);
     if (status == STO_OK) *metrics = summarise(&job, model->settings->loss);

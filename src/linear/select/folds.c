@@ -8,7 +8,7 @@
 #include "linear/model.h"
 
 /* Solvers number their streams of random numbers upwards from 0. */
-static const int64_t SPLIT_STREAM = INT64_MIN;
+static constexpr int64_t SPLIT_STREAM = INT64_MIN;
 
 /* The positions of the rows that have weight, in groups. A row of weight 0 is as good as absent, and moves no other. */
 typedef struct strata {
@@ -117,7 +117,7 @@ sto_split sto_folds_split(const sto_folds *folds, int64_t fold, int64_t *numbers
 /* Puts the tail of each group in fold 0. Rounding is carried from group to group, and each keeps a row to train on. */
 static sto_status hold_out(sto_folds *folds, const sto_settings *settings, double fraction, sto_arena *arena,
                            sto_error *error) {
-    strata groups = {.classes = settings->ordered ? (sto_classes){0} : folds->classes};
+    strata groups = {.classes = settings->ordered ? (sto_classes){} : folds->classes};
     STO_TRY(group(&groups, folds, settings, arena, error));
     int64_t held = 0;
     for (int64_t k = 0; k < groups.count; k++) {
@@ -136,7 +136,7 @@ sto_status sto_holdout(const sto_data *data, const sto_settings *settings, doubl
         return STO_FAIL(error, STO_ERROR_SETTING, "the share to hold out must be above 0 and below 1, not %g",
                         fraction);
     }
-    sto_arena arena = {0};
+    sto_arena arena = {};
     sto_folds folds;
     settings = sto_settings_or_defaults(settings);
     sto_link storage, *link;

@@ -31,7 +31,7 @@ enum { GROUP = 4 };
 
 STO_INLINE void sum_group(sto_format format, sto_row row, int64_t columns, sto_weight_table w, int64_t wanted,
                           double *z) {
-    double sums[GROUP] = {0};
+    double sums[GROUP] = {};
     const double *weights[GROUP];
     for (int64_t k = 0; k < GROUP; k++) weights[k] = w.values + sto_imin(k, wanted - 1) * w.output_pitch;
     const uint64_t limit = (uint64_t)sto_imin(columns, w.features);
@@ -125,7 +125,7 @@ __attribute__((noinline)) static void exponentiate_batch(double *z) {
 static void exponentiate(double *z, int64_t count) {
     for (; count >= BATCH; count -= BATCH, z += BATCH) exponentiate_batch(z);
     if (count == 0) return;
-    double rest[BATCH] = {0};
+    double rest[BATCH] = {};
     exponentiate_batch(memcpy(rest, z, (size_t)count * sizeof *z));
     memcpy(z, rest, (size_t)count * sizeof *z);
 }

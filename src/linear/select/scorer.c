@@ -8,7 +8,7 @@
 enum { MOST_COPIED = 1 << 25 };
 
 /* About the time that it takes to start a thread, twice over. */
-static const double PRODUCTS_PER_THREAD = 4e5;
+static constexpr double PRODUCTS_PER_THREAD = 4e5;
 
 static int count_threads(const sto_rows *rows, int64_t outputs, int64_t threads) {
     const sto_matrix *x = &rows->x;
@@ -29,7 +29,7 @@ sto_status sto_scorer_init(sto_scorer *scorer, const sto_model *model, const sto
     scorer->offsets = data->offsets;
     scorer->own_kernels = STO_PICK_ISA(sto_score_kernels);
     scorer->weights = (sto_weight_table){model->coef, model->info.features, 1, model->info.features};
-    scorer->copy = NULL;
+    scorer->copy = nullptr;
     scorer->parts = scorer->threads = count_threads(&scorer->rows, model->info.outputs, threads);
     atomic_init(&scorer->bad_row, -1);
     return STO_OK;
@@ -115,9 +115,9 @@ static sto_status name_fault(const sto_scorer *scorer, int64_t row, sto_error *e
 }
 
 sto_status sto_scorer_run(sto_scorer *scorer, sto_task task, void *context, sto_error *error) {
-    sto_pool *pool = NULL;
+    sto_pool *pool = nullptr;
     if (scorer->threads > 1) STO_TRY(sto_pool_new(scorer->threads, &pool, error));
-    sto_arena arena = {0};
+    sto_arena arena = {};
     interleave_weights(scorer, pool, &arena);
     sto_pool_run(pool, scorer->parts, task, context);
     sto_pool_free(pool);

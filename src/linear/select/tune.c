@@ -12,7 +12,7 @@
 #include "linear/select/folds.h"
 
 /* A path is fitted in pieces whose models hold this many weights, or one for every four entries of the data. */
-static const double WEIGHTS_IN_A_PIECE = 1 << 22;
+static constexpr double WEIGHTS_IN_A_PIECE = 1 << 22;
 
 typedef struct fold_result {
     sto_error error;
@@ -24,7 +24,7 @@ typedef struct tuning {
     const sto_settings *settings;
     const sto_penalty *penalties;
     int64_t count;
-    const sto_split *splits; /* the caller's folds, or NULL */
+    const sto_split *splits; /* the caller's folds, or null */
     int64_t fold_count;
     sto_folds folds;
     int64_t threads;
@@ -66,7 +66,7 @@ static bool relay_fold(const sto_progress *progress, void *user) {
     const int64_t length = fold->piece.end - fold->piece.begin;
     note_fits_ended(fold, fold->piece.begin + progress->part * length / sto_imax(progress->parts, 1));
     sto_progress shown = *progress;
-    shown.model = NULL; /* it has seen only some of the rows */
+    shown.model = nullptr; /* it has seen only some of the rows */
     return relay(fold->job, shown);
 }
 
@@ -119,13 +119,13 @@ static sto_status check_classes_seen(const walk *fold, const sto_model_info *con
 
 static sto_status walk_path(walk *fold, sto_error *error) {
     const int64_t count = fold->job->count;
-    sto_model *last = NULL;
+    sto_model *last = nullptr;
     STO_TRY(sto_fit_constant(&fold->split.training, &fold->settings, &last, error));
     const int64_t length = piece_length(&fold->split.training.x, last->info.outputs);
     sto_status status = measure(fold, last, &fold->points[count], error);
     if (status == STO_OK) status = check_classes_seen(fold, &last->info, error);
     sto_model_free(last);
-    last = NULL;
+    last = nullptr;
     for (int64_t first = 0; first < count && status == STO_OK; first += length) {
         fold->piece = (sto_span){first, sto_imin(first + length, count)};
         status = walk_piece(fold, &last, error);
@@ -176,7 +176,7 @@ static void run_folds(void *context, int part, int parts) {
     for (long pause = 10000; part == 0 && parts > 1 && atomic_load(&job->folds_ended) < folds; pause += pause / 8) {
         sto_watch_cancelled(&job->watch);
         pause = (long)sto_imin(pause, 5000000);
-        nanosleep(&(struct timespec){.tv_nsec = pause}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = pause}, nullptr);
     }
 }
 
@@ -219,7 +219,7 @@ static void add_metrics(sto_metrics *sum, double share, const sto_metrics *term)
 /* Each fold counts by the weight of its rows. */
 static sto_curve_point mean_over_folds(const tuning *job, int64_t index) {
     const fold_result *begin = job->results, *end = begin + job->fold_count;
-    sto_curve_point mean = {0};
+    sto_curve_point mean = {};
     double weight = 0, variance = 0;
     for (const fold_result *fold = begin; fold < end; fold++) weight += fold->weight;
     for (const fold_result *fold = begin; fold < end; fold++) {
@@ -274,7 +274,7 @@ static sto_status tune(tuning *job, const sto_data *data, sto_arena *arena, sto_
     }
     if (job->penalties && job->count < 1) return STO_FAIL(error, STO_ERROR_SETTING, "there are no penalties to try");
     if (job->fold_count < 1) return STO_FAIL(error, STO_ERROR_SETTING, "there are no folds");
-    STO_TRY(sto_folds_init(&job->folds, data, job->settings, NULL, arena, error));
+    STO_TRY(sto_folds_init(&job->folds, data, job->settings, nullptr, arena, error));
     if (!job->splits) STO_TRY(sto_folds_deal(&job->folds, job->settings, arena, error));
     if (!job->penalties) STO_TRY(propose_penalties(job, arena, error));
     job->watch.latest.parts = job->fold_count * job->count + 1;
@@ -286,28 +286,28 @@ static sto_status tune(tuning *job, const sto_data *data, sto_arena *arena, sto_
 sto_status sto_tune_splits(const sto_data *data, const sto_settings *settings, const sto_split *splits, int64_t folds,
                            const sto_penalty *penalties, int64_t count, sto_curve **curve, sto_model **model,
                            sto_error *error) {
-    *curve = NULL;
-    *model = NULL;
+    *curve = nullptr;
+    *model = nullptr;
     settings = sto_settings_or_defaults(settings);
     if (settings->team) return STO_FAIL(error, STO_ERROR_SETTING, "several workers can fit, but not tune");
     tuning job = {settings, penalties, count,
                   splits,   folds,     .threads = settings->threads ? settings->threads : sto_cpu_count()};
     sto_watch_start(&job.watch, settings);
-    sto_arena arena = {0};
+    sto_arena arena = {};
     const sto_status status = tune(&job, data, &arena, curve, model, error);
     sto_arena_free(&arena);
     if (status == STO_OK) return STO_OK;
     sto_curve_free(*curve);
     sto_model_free(*model);
-    *curve = NULL;
-    *model = NULL;
+    *curve = nullptr;
+    *model = nullptr;
     return status;
 }
 
 sto_status sto_tune(const sto_data *data, const sto_settings *settings, const sto_penalty *penalties, int64_t count,
                     sto_curve **curve, sto_model **model, sto_error *error) {
     const int64_t folds = sto_settings_or_defaults(settings)->folds;
-    return sto_tune_splits(data, settings, NULL, folds, penalties, count, curve, model, error);
+    return sto_tune_splits(data, settings, nullptr, folds, penalties, count, curve, model, error);
 }
 
 void sto_curve_free(sto_curve *curve) { free(curve); }

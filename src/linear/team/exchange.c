@@ -7,7 +7,7 @@
 enum { FEWEST_ROUNDS = 3, MOST_ROUNDS = 8 };
 
 /* About how much of its way a slope goes in one visit. */
-static const double GRANTED = 0.6;
+static constexpr double GRANTED = 0.6;
 
 struct sto_exchange {
     sto_sdca *sdca;
@@ -37,17 +37,17 @@ static void plan(sto_sdca *sdca) {
 sto_exchange *sto_exchange_new(sto_sdca *sdca, sto_arena *arena) {
     const int64_t size = sto_weight_count(sdca->problem);
     sto_exchange *self = STO_NEW(arena, sto_exchange, 1);
-    if (!self) return NULL;
+    if (!self) return nullptr;
     *self = (sto_exchange){.sdca = sdca,
                            .alone = *sdca->problem,
                            .own = STO_NEW(arena, double, size),
                            .allowance = STO_NEW(arena, double, size),
                            .message = STO_NEW(arena, double, size),
                            .guard = sto_guard_new(sdca->problem, arena)};
-    self->alone.link = NULL;
+    self->alone.link = nullptr;
     self->passes = sto_passes_new(&self->alone, arena);
     plan(sdca);
-    return arena->failed ? NULL : self;
+    return arena->failed ? nullptr : self;
 }
 
 static bool occurs(const sto_problem *problem, int64_t j) { return problem->columns[j].mass > 0; }
@@ -137,7 +137,7 @@ void sto_exchange_end_round(sto_exchange *exchange) {
 void sto_exchange_tally(sto_exchange *exchange, sto_sdca_tally *tally) {
     const sto_problem *problem = exchange->sdca->problem;
     const double scale = tally->probed > 0 ? problem->own_share / tally->probed : 0;
-    sto_sdca_tally own = sto_link_rank(problem->link) == problem->link->leader ? *tally : (sto_sdca_tally){0};
+    sto_sdca_tally own = sto_link_rank(problem->link) == problem->link->leader ? *tally : (sto_sdca_tally){};
     own.loss = scale * tally->loss;
     own.rows_mismatch = scale * tally->rows_mismatch;
     own.probed = problem->own_share;

@@ -14,7 +14,7 @@ struct sto_sdca;
 struct sto_sdca_tally;
 typedef struct sto_exchange sto_exchange;
 
-/* Sets the solver's rounds and crowd. Returns NULL, and marks the arena as failed, if memory is short. */
+/* Sets the solver's rounds and crowd. Returns null, and marks the arena as failed, if memory is short. */
 sto_exchange *sto_exchange_new(struct sto_sdca *sdca, sto_arena *arena);
 
 /* Around each round of sweeps. The second leaves every worker with the same `free`, and no change to merge. */

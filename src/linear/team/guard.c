@@ -3,7 +3,8 @@
 #include "linear/pass.h"
 
 /* Multiples of the least objective. An ascent in good health also raises the objective now and then. */
-static const double STRAYED = 2, LOST = 1000;
+static constexpr double STRAYED = 2;
+static constexpr double LOST = 1000;
 
 static size_t bytes_of(const sto_guard *guard) { return (size_t)sto_weight_count(guard->problem) * sizeof(double); }
 

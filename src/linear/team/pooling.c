@@ -27,7 +27,7 @@ static void pool(sto_link *link, double share, sto_column *columns, int64_t coun
 
 sto_status sto_pool_columns(sto_link *link, double share, sto_column *columns, int64_t count, sto_error *error) {
     if (!link) return STO_OK;
-    sto_arena arena = {0};
+    sto_arena arena = {};
     double *shifts = STO_NEW(&arena, double, count);
     if (!shifts) return STO_OUT_OF_MEMORY(error);
     choose_leader(link, share);

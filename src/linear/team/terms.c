@@ -22,7 +22,7 @@ sto_status sto_agree_on_terms(sto_link *link, const sto_data *data, const sto_se
     STO_TRY(check_settings(settings, error));
     STO_TRY(sto_link_check_same(link, "their number of features", (double)data->x.columns, error));
     STO_TRY(sto_link_check_same(link, "their number of targets", (double)sto_target_count(data), error));
-    STO_TRY(sto_link_check_same(link, "whether their rows are dense or sparse", data->x.row_starts != NULL, error));
+    STO_TRY(sto_link_check_same(link, "whether their rows are dense or sparse", data->x.row_starts != nullptr, error));
     return sto_link_check_same(link, "their settings or starting model", (double)(sto_hash_of_task(settings) >> 11),
                                error);
 }

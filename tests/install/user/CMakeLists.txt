@@ -1,6 +1,6 @@
 # A user's project, which knows only the installed tree.
 
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 4.4)
 project(user LANGUAGES C CXX)
 find_package(stochopt 0.2 REQUIRED)
 

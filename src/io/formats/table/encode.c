@@ -152,7 +152,7 @@ static sto_status encode_number(sto_encoder *encoder, const field *f) {
 }
 
 static sto_status encode_label(sto_encoder *encoder, const field *f) {
-    static const char *const no_class[] = {"", "na", "nan", "?", "null", "n/a", "#n/a", "<na>", "\\n", NULL};
+    static const char *const no_class[] = {"", "na", "nan", "?", "null", "n/a", "#n/a", "<na>", "\\n", nullptr};
     const sto_schema *schema = encoder->plan->schema;
     if (schema->text_labels) {
         char buffer[STO_LONGEST_NAME];
@@ -324,7 +324,7 @@ enum { WINDOW = 4096 };
 
 static sto_status encode_window(row_state *row, const sto_field *fields, int64_t count, int32_t first) {
     const sto_schema *schema = row->schema;
-    uint64_t given[WINDOW / 64] = {0};
+    uint64_t given[WINDOW / 64] = {};
     for (int64_t i = 0; i < count; i++) {
         const int32_t c = sto_names_find(&schema->names, sto_text_of(fields[i].name)), bit = c - first;
         if (bit < 0 || bit >= WINDOW || !sto_is_needed(schema->column[c].role)) continue;

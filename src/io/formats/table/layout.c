@@ -9,7 +9,7 @@ void sto_layout_free(sto_layout *layout) {
     free((void *)layout->kept_names);
     sto_names_free(&layout->names);
     sto_buffer_free(&layout->header);
-    *layout = (sto_layout){0};
+    *layout = (sto_layout){};
 }
 
 static sto_status add_name(sto_names *names, sto_text name, sto_error *error) {
@@ -57,7 +57,7 @@ static sto_evidence *survey(const sto_shape *shape, bool types) {
     sto_evidence *evidence = calloc((size_t)shape->cells, sizeof *evidence);
     if (!evidence || sto_survey(shape, types, evidence)) return evidence;
     free(evidence);
-    return NULL;
+    return nullptr;
 }
 
 static void mark_plain_numbers(const sto_schema *schema, sto_layout *layout) {
@@ -72,7 +72,7 @@ static void mark_plain_numbers(const sto_schema *schema, sto_layout *layout) {
 
 static bool copy_columns(const sto_shape *shape, sto_layout *layout, sto_schema *schema) {
     schema->separator = shape->separator;
-    schema->header = shape->header.begin != NULL;
+    schema->header = shape->header.begin != nullptr;
     schema->column = calloc((size_t)shape->cells, sizeof *schema->column);
     if (!schema->column) return false;
     for (; schema->columns < layout->names.exact.count; schema->columns++) {
@@ -99,10 +99,10 @@ static sto_status learn_columns(const sto_sample *sample, const sto_evidence *ev
 sto_status sto_table_learn(const sto_sample *sample, sto_schema *schema, sto_layout *layout, const char **body,
                            sto_error *error) {
     sto_shape shape;
-    STO_TRY(sto_find_shape(sample, NULL, &shape, error));
+    STO_TRY(sto_find_shape(sample, nullptr, &shape, error));
     STO_TRY(lay_out(&shape, layout, error));
     *body = shape.body.begin;
-    sto_evidence *evidence = copy_columns(&shape, layout, schema) ? survey(&shape, true) : NULL;
+    sto_evidence *evidence = copy_columns(&shape, layout, schema) ? survey(&shape, true) : nullptr;
     if (!evidence) return STO_OUT_OF_MEMORY(error);
     const sto_status status = learn_columns(sample, evidence, schema, layout, error);
     free(evidence);

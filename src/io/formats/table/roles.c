@@ -13,13 +13,13 @@ static bool is_numeric(const sto_evidence *e) {
 }
 
 static bool is_named_as_row_number(sto_text name, int32_t column) {
-    static const char *const whole[] = {"index", "row", "rownames", "unnamed: 0", "rowid", "#", NULL};
+    static const char *const whole[] = {"index", "row", "rownames", "unnamed: 0", "rowid", "#", nullptr};
     char buffer[24];
     return sto_is_one_of(name, whole) || (column == 0 && sto_text_equal(name, sto_default_name(0, buffer)));
 }
 
 static bool is_named_as_id(sto_text name) {
-    static const char *const words[] = {"id", "uid", "uuid", "guid", NULL};
+    static const char *const words[] = {"id", "uid", "uuid", "guid", nullptr};
     sto_text rest = name;
     if (sto_take_suffix(&rest, "Id") || sto_take_suffix(&rest, "ID")) {
         if (sto_is_empty(rest) || (rest.end[-1] >= 'a' && rest.end[-1] <= 'z')) return true;

@@ -139,7 +139,7 @@ static verdict judge(const reading *r, int first, bool trust_words) {
     for (int i = first + 1; i < r->count; i++) {
         if (r->cells[i] == r->cells[first]) records[count++] = sto_cells_of(r->record[i], r->separator);
     }
-    clues found = {0};
+    clues found = {};
     for (int64_t position = 0; position < r->cells[first]; position++) weigh_column(records, count, position, &found);
     if (found.counting >= 3 && found.counting >= r->cells[first] - 1) return found.words_over_values ? HEADER : UNCLEAR;
     if (found.value_columns > 0) {
@@ -229,7 +229,7 @@ static bool expect_label(const sto_settings *settings, sto_names *names) {
 static sto_status choose_reading(const sto_sample *sample, const sto_schema *schema, reading *best, sto_error *error) {
     char separators[6];
     STO_TRY(candidate_separators(sample->settings, separators, error));
-    sto_names label = {0};
+    sto_names label = {};
     if (!schema && !expect_label(sample->settings, &label)) {
         sto_names_free(&label);
         return STO_OUT_OF_MEMORY(error);

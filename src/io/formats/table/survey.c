@@ -32,7 +32,7 @@ static void note_other(sto_text text, sto_evidence *e) {
     while (!sto_is_empty(sto_take_token(&text))) e->words++;
 }
 
-/* `seen` is NULL if distinct values are not counted. */
+/* `seen` is null if distinct values are not counted. */
 static bool note(sto_text text, int32_t column, sto_dictionary *seen, sto_evidence *e) {
     if (sto_is_missing(text)) return true;
     e->present++;
@@ -66,7 +66,7 @@ static bool settle(sto_evidence *evidence, int32_t cells, int64_t rows) {
 }
 
 bool sto_survey(const sto_shape *shape, bool types, sto_evidence *evidence) {
-    sto_dictionary seen = {0};
+    sto_dictionary seen = {};
     bool enough_memory = true;
     int64_t rows = 0;
     for (sto_text rest = shape->body; !sto_is_empty(rest) && enough_memory;) {
@@ -76,7 +76,7 @@ bool sto_survey(const sto_shape *shape, bool types, sto_evidence *evidence) {
         sto_cells cells = sto_cells_of(record, shape->separator);
         for (int32_t c = 0; c < shape->cells; c++) {
             const sto_text text = sto_take_cell(&cells).text;
-            if (!evidence[c].settled) enough_memory &= note(text, c, types ? &seen : NULL, &evidence[c]);
+            if (!evidence[c].settled) enough_memory &= note(text, c, types ? &seen : nullptr, &evidence[c]);
         }
         if (++rows == (types ? TYPE_ROWS : STYLE_ROWS) && settle(evidence, shape->cells, rows)) break;
     }
@@ -93,7 +93,7 @@ static int decide(int asked, const int64_t column_votes[3], const int64_t file_v
 }
 
 static sto_evidence pool_votes(const sto_evidence *evidence, int32_t cells) {
-    sto_evidence file = {0};
+    sto_evidence file = {};
     for (const sto_evidence *e = evidence; e < evidence + cells; e++) {
         for (int choice = 1; choice < 3; choice++) {
             if (2 * e->numbers > e->present) file.decimal_votes[choice] += e->decimal_votes[choice];
@@ -115,7 +115,7 @@ sto_status sto_choose_styles(const sto_evidence *evidence, const sto_settings *s
         sto_binding *binding = &layout->binding[c];
         if (binding->column < 0) continue;
         const sto_table_column *column = &schema->column[binding->column];
-        const sto_style old = learned && schema->separator == layout->separator ? column->style : (sto_style){0};
+        const sto_style old = learned && schema->separator == layout->separator ? column->style : (sto_style){};
         binding->style.order = decide(settings->date_order, evidence[c].order_votes, file.order_votes, old.order);
         binding->style.decimal = decide(settings->decimal, evidence[c].decimal_votes, file.decimal_votes, old.decimal);
         if (binding->style.decimal || evidence[c].decimal_votes[STO_DECIMAL_UNKNOWN] == 0) continue;

@@ -32,7 +32,7 @@ sto_status sto_table_learn(const sto_sample *sample, sto_schema *schema, sto_lay
 sto_status sto_table_match(const sto_sample *sample, const sto_plan *plan, sto_layout *layout, const char **body,
                            sto_error *error);
 
-/* Marks the columns that a list, which may be NULL, names as kept. */
+/* Marks the columns that a list, which may be null, names as kept. */
 sto_status sto_table_keep(const char *keep, sto_layout *layout, sto_error *error);
 void sto_layout_free(sto_layout *layout);
 
@@ -43,13 +43,13 @@ sto_status sto_encode_fields(sto_encoder *encoder, const sto_field *fields, int6
 
 typedef struct sto_shape {
     char separator;
-    sto_text header; /* begins at NULL if there is none */
+    sto_text header; /* begins at null if there is none */
     sto_text body;
     int32_t cells;  /* in each row */
     bool row_names; /* the first column has no cell in the header, as R writes it */
 } sto_shape;
 
-/* `schema` is NULL if there is none yet. */
+/* `schema` is null if there is none yet. */
 sto_status sto_find_shape(const sto_sample *sample, const sto_schema *schema, sto_shape *shape, sto_error *error);
 
 int64_t sto_count_cells(sto_text record, char separator);
