@@ -20,7 +20,10 @@ int main(int argc, char **argv) {
     static double by_line[MOST_ROWS], by_fields[MOST_ROWS];
     char header[LONGEST_LINE], line[LONGEST_LINE];
     FILE *file = argc == 3 ? fopen(argv[2], "r") : nullptr;
-    if (!file || !fgets(header, sizeof header, file)) return fputs("usage: serve MODEL FILE\n", stderr), 2;
+    if (!file || !fgets(header, sizeof header, file)) {
+        fputs("usage: serve MODEL FILE\n", stderr);
+        exit(2);
+    }
     sto_error error;
     sto_model *model;
     check(sto_model_load(argv[1], &model, &error), &error);

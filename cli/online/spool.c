@@ -42,7 +42,8 @@ spool *new_spool() {
     for (array *each = rows->arrays; each < rows->arrays + ARRAYS; each++) {
         char *name = formatted("%s/stochopt-XXXXXX", temporary_folder());
         const int file = mkstemp(name);
-        if (file < 0 || unlink(name) != 0 || !(each->file = fdopen(file, "w+b"))) fail_to_spool();
+        each->file = file >= 0 && unlink(name) == 0 ? fdopen(file, "w+b") : nullptr;
+        if (!each->file) fail_to_spool();
         free(name);
     }
     put_items(rows, STARTS, &rows->entries, 1, sizeof rows->entries);

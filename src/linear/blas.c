@@ -16,7 +16,10 @@ static void hold_one_thread(bool hold) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     static int holders, threads_before;
     pthread_mutex_lock(&lock);
-    if (hold && holders++ == 0 && (threads_before = openblas_get_num_threads()) > 1) openblas_set_num_threads(1);
+    if (hold && holders++ == 0) {
+        threads_before = openblas_get_num_threads();
+        if (threads_before > 1) openblas_set_num_threads(1);
+    }
     if (!hold && --holders == 0 && threads_before > 1) openblas_set_num_threads(threads_before);
     pthread_mutex_unlock(&lock);
 }

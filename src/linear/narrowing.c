@@ -91,7 +91,8 @@ STO_INLINE void copy_row(sto_format format, copy *self, sto_row row, int64_t i) 
         at += place != LONE;
         lone_count += place == LONE;
     }
-    if ((to.values[at] = fold(format, row, lone, lone_count, to.columns)) > 0) {
+    to.values[at] = fold(format, row, lone, lone_count, to.columns);
+    if (to.values[at] > 0) {
         to.indices[at++] = (int32_t)self->columns++;
         self->origin_count += lone_count;
     }

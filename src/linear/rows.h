@@ -109,6 +109,7 @@ STO_INLINE sto_row sto_row_at(sto_format format, const sto_rows *rows, int64_t p
 /* Asks for the head of a row that will be read soon; the hardware follows on through a long one. A sparse row is
  * marked as read only once, so that it does not push the table of its features out of the cache. */
 STO_INLINE void sto_row_prefetch(sto_format format, sto_row row) {
+    /* NOLINTBEGIN(clang-analyzer-core.NullPointerArithm): an array that the format lacks has no bytes */
     const int64_t count = row.count < 256 ? row.count : 256;
     for (int64_t at = 0; at < count * sto_value_bytes(format); at += 64) {
         if (sto_is_dense(format)) __builtin_prefetch((const char *)row.values + at);
@@ -117,6 +118,7 @@ STO_INLINE void sto_row_prefetch(sto_format format, sto_row row) {
     for (int64_t at = 0; at < count * sto_index_bytes(format); at += 64) {
         __builtin_prefetch((const char *)row.indices + at, 0, 0);
     }
+    /* NOLINTEND(clang-analyzer-core.NullPointerArithm) */
 }
 
 /* Asks for a sparse row's part of a per-feature table, if that is too large to stay in the cache. */

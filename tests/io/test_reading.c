@@ -153,9 +153,9 @@ static page load(const char *name) {
     require(file, "%s cannot be opened", name);
     page text = {};
     char piece[4096];
-    for (size_t size; (size = fread(piece, 1, sizeof piece, file)) > 0;) print(&text, "%.*s", (int)size, piece);
+    while (!feof(file) && !ferror(file)) print(&text, "%.*s", (int)fread(piece, 1, sizeof piece, file), piece);
     fclose(file);
-    require(text.text, "%s is empty", name);
+    require(text.text && *text.text, "%s is empty", name);
     return text;
 }
 

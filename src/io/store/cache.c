@@ -112,7 +112,8 @@ static sto_status spill_beside(sto_dataset *dataset, const char *path, sto_error
         const int file = mkostemp(name, O_CLOEXEC);
         if (file < 0) return STO_FAIL(error, STO_ERROR_FILE, "cannot write beside %s: %s", path, strerror(errno));
         unlink(name);
-        if ((array_of(dataset, i)->file = fdopen(file, "r+b"))) continue;
+        array_of(dataset, i)->file = fdopen(file, "r+b");
+        if (array_of(dataset, i)->file) continue;
         close(file);
         return STO_OUT_OF_MEMORY(error);
     }

@@ -132,7 +132,8 @@ sto_status sto_stream_restore(sto_stream *stream, const char *path, bool resume,
     if (status == STO_OK) status = unpack_file(&file, stream, &mark, online, &cause);
     free(file.bytes);
     if (status != STO_OK) return sto_fail_in(path, 0, &cause, error);
-    if (!resume || (status = sto_stream_seek(stream, mark, error)) == STO_OK) return STO_OK;
+    if (resume) status = sto_stream_seek(stream, mark, error);
+    if (status == STO_OK) return STO_OK;
     sto_online_free(*online);
     *online = nullptr;
     return status;

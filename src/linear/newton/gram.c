@@ -107,7 +107,8 @@ static void pick_rows(const sto_gram *self, picker *next, sto_gram_batch *batch)
         const double weight = first == second ? first[i] : first[i] * second[i];
         if (!(weight > 0)) continue;
         if (weight < rule.unit) {
-            if ((owed -= weight) > 0) continue;
+            owed -= weight;
+            if (owed > 0) continue;
             owed += rule.unit * (0.5 + sto_random_unit(rule.key, i));
         }
         batch->rows[count] = i;

@@ -39,7 +39,7 @@ static void announce_class(const lesson *job, int64_t position) {
     const double pair[] = {0, online->totals.favours * online->scores[0]},
                  *z = online->outputs == 1 ? pair : online->scores;
     const int64_t classes = online->info.classes;
-    const int64_t best = sto_argmax(z, classes);
+    const int64_t best = sto_argmax(z, z == pair ? sto_imin(classes, 2) : classes);
     if (job->predictions) job->predictions[position] = classes ? sto_class_at(online, best)->value : NAN;
     if (!job->probabilities) return;
     double odds = 0;

@@ -78,7 +78,8 @@ bool sto_survey(const sto_shape *shape, bool types, sto_evidence *evidence) {
             const sto_text text = sto_take_cell(&cells).text;
             if (!evidence[c].settled) enough_memory &= note(text, c, types ? &seen : nullptr, &evidence[c]);
         }
-        if (++rows == (types ? TYPE_ROWS : STYLE_ROWS) && settle(evidence, shape->cells, rows)) break;
+        rows++;
+        if (rows == (types ? TYPE_ROWS : STYLE_ROWS) && settle(evidence, shape->cells, rows)) break;
     }
     sto_dictionary_free(&seen);
     return enough_memory;
