@@ -121,7 +121,7 @@ test-huge: build-packages
 
 # An input that fails is left in build/fuzz. To run it again: build/fuzz/tests/fuzzer TARGET 60 FILE
 fuzz: build-packages
-	@scripts/install-packages clang-22 libclang-rt-22-dev libcmocka-dev
+	@scripts/install-packages clang-22 llvm-22 libclang-rt-22-dev libcmocka-dev
 	cmake -S . -B build/fuzz $(SANITIZED) -DSTOCHOPT_SANITIZE=address,undefined,fuzzer-no-link -DCMAKE_C_COMPILER=clang-22
 	cmake --build build/fuzz --target fuzzer
 	cd build/fuzz && for target in $(FUZZ_TARGETS); do mkdir -p corpus/$$target && \

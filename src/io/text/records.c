@@ -66,7 +66,7 @@ sto_cell sto_take_any_cell(sto_cells *cells) {
     const char *end = cells->rest.end, *p = skip_padding(cells->rest.begin, end, cells->separator);
     const bool opens = p < end && *p == '"';
     const char *close = opens ? closing_quote(p, end, cells->separator) : nullptr;
-    if (close != end && close) {
+    if (close && close < end) {
         sto_cells_pass(cells, skip_padding(close + 1, end, cells->separator));
         return (sto_cell){.text = trimmed(p + 1, close), .quoted = true};
     }

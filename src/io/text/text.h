@@ -11,6 +11,7 @@ typedef struct sto_text {
 } sto_text;
 
 static inline sto_text sto_text_of(const char *string) { return (sto_text){string, string + strlen(string)}; }
+/* NOLINTNEXTLINE(clang-analyzer-core.NullPointerArithm): the ends are both null, or neither */
 static inline int64_t sto_length(sto_text text) { return text.end - text.begin; }
 static inline bool sto_is_empty(sto_text text) { return text.begin == text.end; }
 static inline bool sto_is_ascii_letter(char c) { return (unsigned char)((c | 0x20) - 'a') < 26; }

@@ -38,12 +38,12 @@ static void announce_class(const lesson *job, int64_t position) {
     const sto_online *online = job->online;
     const double pair[] = {0, online->totals.favours * online->scores[0]},
                  *z = online->outputs == 1 ? pair : online->scores;
-    const int64_t classes = online->info.classes;
-    const int64_t best = sto_argmax(z, z == pair ? sto_imin(classes, 2) : classes);
+    const int64_t classes = online->info.classes, scores = online->outputs == 1 ? 2 : online->outputs;
+    const int64_t best = sto_argmax(z, classes < scores ? classes : scores);
     if (job->predictions) job->predictions[position] = classes ? sto_class_at(online, best)->value : NAN;
     if (!job->probabilities) return;
     double odds = 0;
-    for (int64_t k = 0; k < sto_imax(classes, 2); k++) odds += z[k] == z[best] ? 1 : exp(z[k] - z[best]);
+    for (int64_t k = 0; k < scores; k++) odds += z[k] == z[best] ? 1 : exp(z[k] - z[best]);
     job->probabilities[position] = classes ? 1 / odds : NAN;
 }
 
