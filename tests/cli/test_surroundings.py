@@ -146,6 +146,29 @@ def test_a_huge_index_that_must_keep_its_place_is_refused(stochopt, capped, word
     assert "2000000000 features would take over" in message
 
 
+def test_a_stream_stops_at_a_huge_index_and_saves_a_small_model(stochopt, capped):
+    Path("data").write_text("1 1:1\n-1 2:1\n1 2000000000:1\n-1 3:1\n")
+    message = stochopt.run("online", "data", "-o", "model", status=1, **capped).stderr
+    assert "data, line 3: the index 2000000000 is above a stream's limit" in message
+    assert stochopt.json("inspect", "model")["features"] == ["0", "1", "2"]
+    stochopt.run("online", "data", "--skip-bad-rows", "-o", "skipped", **capped)
+    assert stochopt.json("inspect", "skipped")["features"] == ["0", "1", "2", "3"]
+
+
+def test_a_stream_that_was_allowed_huge_indices_goes_on_with_them(stochopt):
+    Path("data").write_text(f"1 1:1\n-1 {2**26 + 1}:1\n")
+    Path("more").write_text(f"-1 2:1\n1 {2**26 + 2}:1\n")
+    stochopt.run("online", "data", "--first-index", 0, "-o", "model")
+    stochopt.run("online", "more", "--init", "model", "-o", "next")
+    assert stochopt.json("eval", "next", "more")["accuracy"] == 1
+
+
+def test_a_row_that_is_refused_adds_no_features(stochopt):
+    Path("data").write_text("catfish 1:1\ndog 2:1\ncat 900:1")
+    assert "cut short" in stochopt.run("online", "data", "-o", "model", status=1).stderr
+    assert stochopt.json("inspect", "model")["features"] == ["0", "1", "2"]
+
+
 def test_a_stream_names_the_width_that_its_memory_cannot_hold(stochopt, capped):
     write_classes("data", 100, 2000000000)
     message = stochopt.run("online", "data", "--first-index", 1, "-o", "model", status=1, **capped).stderr

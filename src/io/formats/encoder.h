@@ -6,6 +6,9 @@
 #include "io/schema/schema.h"
 #include "io/text/records.h"
 
+/* A stream gives a feature to every index up to its largest, so a stray one would swell each model that it saves. */
+enum { STO_HUGE_INDEX = 1 << 26 };
+
 /* What all the encoders of one source share, and only read. */
 typedef struct sto_plan {
     const sto_schema *schema;
@@ -17,6 +20,7 @@ typedef struct sto_plan {
     int32_t earlier_keys; /* how many the schema had before this source */
     int32_t first_index;
     bool refuses_index_0; /* or else it is learned, or counted as unseen */
+    bool doubts_huge_index;
     const struct sto_layout *layout;
 } sto_plan;
 

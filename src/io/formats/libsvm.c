@@ -81,6 +81,12 @@ static sto_status finish(sto_encoder *encoder, int32_t lowest, int32_t highest) 
     if (lowest < 0 && plan->refuses_index_0) {
         return STO_BAD_ROW(encoder, "index 0 is used, but features are counted from 1; see --first-index");
     }
+    if (plan->doubts_huge_index && highest + plan->first_index > STO_HUGE_INDEX) {
+        return STO_BAD_ROW(encoder,
+                           "the index %d is above a stream's limit of %d; if there are so many features, give "
+                           "--first-index",
+                           highest + plan->first_index, STO_HUGE_INDEX);
+    }
     encoder->lowest = (int32_t)sto_imin(encoder->lowest, lowest);
     encoder->highest = (int32_t)sto_imax(encoder->highest, highest);
     return plan->model && (lowest < 0 || highest >= plan->schema->features) ? look_up(encoder) : STO_OK;

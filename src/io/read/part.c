@@ -94,7 +94,7 @@ sto_status sto_refuse_open_end(sto_error *error) {
 
 static sto_status add_record(sto_part *part, const sto_part_options *options, sto_text record) {
     sto_encoder *encoder = &part->encoder;
-    const int32_t keys = encoder->new_keys.count, labels = encoder->new_labels.count;
+    const int32_t keys = encoder->new_keys.count, labels = encoder->new_labels.count, highest = encoder->highest;
     const int64_t unseen = encoder->unseen;
     sto_status status = sto_encode(encoder, record);
     if (status == STO_OK) status = check_complete(part, options->earlier_labels);
@@ -109,6 +109,7 @@ static sto_status add_record(sto_part *part, const sto_part_options *options, st
         part->counts.unlabelled++;
         return STO_OK;
     }
+    encoder->highest = highest;
     if (status == STO_ERROR_MEMORY || !options->skip_bad_rows) return status;
     if (part->counts.skipped++ == 0) {
         part->first_skipped = part->error;

@@ -13,6 +13,7 @@ static void plan_indices(sto_reader *reader, const sto_model *model) {
     if (stored && (!given || reader->extends)) plan->first_index = plan->schema->first_index;
     if (!model && !given && plan->streaming) plan->first_index = 0;
     plan->refuses_index_0 = stored ? reader->extends : model || given;
+    plan->doubts_huge_index = plan->streaming && !given && plan->schema->features <= STO_HUGE_INDEX + 1;
     if (reader->learned) reader->learned->first_index = plan->first_index;
 }
 
