@@ -18,8 +18,9 @@ STO_INLINE sto_loss_sums piecewise(sto_loss loss, sto_loss_block block, bool smo
     for (int64_t i = 0; i < block.count; i++) {
         const double y = block.y[i], z = block.z[i], anchor = smooth ? block.anchors[i] : 0;
         const double smoothing = smooth ? block.smoothing : 0, a = sto_piecewise_slope(&loss, y, z, anchor, smoothing);
-        exact += block.share[i] * sto_loss_value(&loss, y, z);
-        smoothed += block.share[i] * (sto_piecewise_value(&loss, y, z, a) - smoothing * sto_square(a - anchor) / 2);
+        const double value = sto_piecewise_value(&loss, y, z, a);
+        exact += block.share[i] * (smooth ? sto_loss_value(&loss, y, z) : value);
+        if (smooth) smoothed += block.share[i] * (value - smoothing * sto_square(a - anchor) / 2);
         block.slopes[i] = a;
     }
     return (sto_loss_sums){exact, smooth ? smoothed : exact};

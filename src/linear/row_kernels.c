@@ -183,12 +183,13 @@ STO_INLINE sto_scan scan_dense(sto_format format, const sto_rows *rows, sto_span
                 const sto_row row = sto_row_at(format, rows, i);
                 const char *below = sto_row_at(format, rows, sto_imin(i + DEPTH, rows->count - 1)).values;
                 sto_row_prefetch(format, (sto_row){below + first * sto_value_bytes(format), nullptr, width});
+                const double weight = share[i]; /* a load under a condition would not vectorise */
 #pragma omp simd
                 for (int64_t j = 0; j < width; j++) {
                     const double x = sto_row_value(format, row, first + j), moved = x - shift[j];
-                    mass[j] += x != 0 ? share[i] : 0;
-                    sum[j] += share[i] * moved;
-                    squares[j] += share[i] * moved * moved;
+                    mass[j] += x != 0 ? weight : 0;
+                    sum[j] += weight * moved;
+                    squares[j] += weight * moved * moved;
                 }
             }
             for (int64_t j = 0; j < width; j++) {
