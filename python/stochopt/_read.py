@@ -178,6 +178,7 @@ def _warn(counts: tuple[Any, ...], notes: list[str]) -> None:
 
 def _arrays(raw: tuple[Any, ...], model: Model | None) -> tuple[Any, Array | None, Array | None, Array | None]:
     rows, columns, stride, (values, size), indices, starts, *per_row = raw
+    y: Array | None
     y, weights, offsets = (None if view is None else np.frombuffer(view) for view in per_row)
     if y is not None and len(y) > rows:
         y = y.reshape(rows, -1)
