@@ -28,7 +28,7 @@ typedef struct workers {
 workers *find_workers();
 
 void join_team();
-/* null under plain stochopt. */
+/* Null under plain stochopt. */
 const workers *team();
 /* The worker that leads is the only one to print notes and results, and to write files. */
 bool leads();

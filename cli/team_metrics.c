@@ -5,7 +5,7 @@
 #include "message.h"
 #include "team.h"
 
-/* Gathers the `width` values of each of the rows in a subset. null values are ones. */
+/* Gathers the `width` values of each of the rows in a subset. Null values are ones. */
 static double *gather_rows(const double *values, int64_t width, const sto_data *rows, int64_t *count) {
     double *own = allocate(rows->subset_size * width, sizeof *own);
     for (int64_t at = 0; at < rows->subset_size * width; at++)

@@ -38,7 +38,7 @@ sto_data sto_py_borrow_data(sto_py_loans *loans, PyObject *data);
 void sto_py_repay(sto_py_loans *loans);
 
 bool sto_py_prepare_views();
-/* Writable bytes that belong to `owner`, and keep it alive; with no owner, a copy. null memory gives None. */
+/* Writable bytes that belong to `owner`, and keep it alive; with no owner, a copy. Null memory gives None. */
 PyObject *sto_py_view(PyObject *owner, const void *memory, int64_t size);
 /* The sizes and views of a stochopt._read._Raw. */
 PyObject *sto_py_view_data(PyObject *owner, const sto_data *data);
@@ -76,7 +76,7 @@ PyObject *sto_py_given_settings(const sto_settings *settings);
 /* Keeps the history of a long call, answers Ctrl-C and reports to `callback`. */
 typedef struct sto_py_watch {
     PyObject *callback;    /* takes a row of the history, and returns true to stop; or None */
-    PyThreadState *thread; /* null if the GIL is kept */
+    PyThreadState *thread; /* Null if the GIL is kept */
     sto_settings *settings;
     double *history;
     size_t rows, capacity;

@@ -4,7 +4,7 @@
 
 #include "base/settings.h"
 
-/* The caller's table, or else the linked library's. null if there is neither. */
+/* The caller's table, or else the linked library's. Null if there is neither. */
 const sto_blas *sto_blas_of(const sto_settings *settings);
 
 /* A smaller matrix is multiplied out by our own tiles, and is factored on one thread without being asked. */

@@ -25,7 +25,7 @@ static sto_status check_classes(const sto_model_info *info, sto_error *error) {
     return STO_OK;
 }
 
-/* null values give zeros. */
+/* Null values give zeros. */
 static double *copy_values(sto_arena *arena, const double *values, int64_t count) {
     double *copy = STO_NEW(arena, double, count);
     return copy && values ? memcpy(copy, values, (size_t)count * sizeof *copy) : copy;

@@ -49,7 +49,7 @@ static inline void promise(bool kept, const char *what) {
     abort();
 }
 
-/* null if the fit is refused, or would be slow. */
+/* Null if the fit is refused, or would be slow. */
 sto_model *fit_briefly(const sto_dataset *dataset, const sto_settings *settings, const sto_model *start);
 
 void inspect_dataset(const sto_dataset *dataset);

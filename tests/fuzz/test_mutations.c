@@ -92,7 +92,7 @@ static void survives(void **state) {
     }
     free(seed.bytes);
     assert_true(peak_megabytes() < MOST_MEGABYTES);
-    assert_in_range(accepted, runs / 20, runs - 1); /* or the changes do not reach both outcomes */
+    assert_between(accepted, runs / 20, runs - 1); /* or the changes do not reach both outcomes */
 }
 
 int main() {

@@ -245,7 +245,7 @@ TEST(faults_that_take_all_the_rows_to_see) {
 TEST(no_worker_reads_everything) {
     text file = {};
     while (file.size < ROOM - 2000) add(&file, "%d 1:1 #%01000d\n", (int)(file.size % 2), 0);
-    assert_in_range(check_team(&file, 1, "", 4, STO_OK), file.size / 4, file.size * 6 / 10);
+    assert_between(check_team(&file, 1, "", 4, STO_OK), file.size / 4, file.size * 6 / 10);
 }
 
 #define ANY(...) (const char *[]){__VA_ARGS__}[draw_below(sizeof(const char *[]){__VA_ARGS__} / sizeof(char *))]

@@ -26,7 +26,7 @@ static void assert_ascends(const sample *problem, const double *sizes, const sto
     assert_int_equal(info->stop, STO_STOP_CONVERGED);
     assert_string_equal(info->engine, "sdca");
     assert_near(plain_objective(problem, info->coef, info->intercept), best, 1e-4 * best);
-    assert_in_range(info->epochs, 1, 20);
+    assert_between(info->epochs, 1, 20);
 }
 
 /* Without the allowances, the softmax fit takes over twice the epochs. */
@@ -54,7 +54,7 @@ TEST(large_counts_with_uneven_weights_converge) {
     const sto_model_info *info = fit_by_label(&problem, EVEN, nullptr);
     assert_int_equal(info->stop, STO_STOP_CONVERGED);
     assert_near(info->objective, best, 1e-4 * best);
-    assert_in_range(info->epochs, 1, 100);
+    assert_between(info->epochs, 1, 100);
 }
 
 TEST(workers_may_differ_in_their_threads_and_layouts) {

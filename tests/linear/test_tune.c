@@ -204,7 +204,7 @@ TEST(the_default_grid_brackets_the_best_penalty) {
         const sample problem = sample_of((recipe){7, run % 2 ? SQUARED : LOGISTIC, 200, .columns = 40});
         const sto_curve curve = tune(&problem, run < 2 ? "folds=3" : "folds=3 l1_ratio=1", nullptr, 0).curve;
         assert_int_equal(curve.count, 20);
-        assert_in_range(curve.best, 1, 18);
+        assert_between(curve.best, 1, 18);
         assert_true(curve.points[curve.best].held_out.loss < 0.95 * curve.constant.loss);
         assert_true(run < 2 || (curve.points[0].nonzeros < 3 && curve.points[19].nonzeros > 30));
         for (int p = 0; p < 20; p++) assert_int_equal(curve.points[p].short_of_tol, 0);

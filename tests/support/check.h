@@ -14,7 +14,7 @@
 
 #include "stochopt.h"
 
-/* The name that each test function takes its unused cmocka argument under. */
+/* cmocka passes a state, which these tests do not use. */
 #define TEST(name) static void name(void **)
 
 /* cmocka leaves by longjmp; abort tells static analysis so. */
@@ -26,7 +26,7 @@
         }                                                                                                              \
     } while (0)
 
-/* These two declare the `error` that `call` passes, as in assert_ok(sto_fit(&data, null, &model, &error)). */
+/* These two declare the `error` that `call` passes, as in assert_ok(sto_fit(&data, nullptr, &model, &error)). */
 #define assert_ok(call)                                                                                                \
     do {                                                                                                               \
         sto_error error = {};                                                                                          \
@@ -44,6 +44,13 @@
     do {                                                                                                               \
         const double got = (actual), wanted = (expected);                                                              \
         require(got == wanted || fabs(got - wanted) <= (tolerance), "%s is %.17g, not %.17g", #actual, got, wanted);   \
+    } while (0)
+
+/* cmocka's own changed its name between releases. */
+#define assert_between(actual, low, high)                                                                              \
+    do {                                                                                                               \
+        const long long got = (actual);                                                                                \
+        require((low) <= got && got <= (high), "%s is %lld, which is out of range", #actual, got);                     \
     } while (0)
 
 /* New settings from words such as "loss=squared l2=0". */
