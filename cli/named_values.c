@@ -8,7 +8,7 @@
 #include "text.h"
 
 typedef struct item {
-    const char *name; /* Null stands for every name */
+    const char *name; /* null stands for every name */
     double value;
     bool used;
 } item;

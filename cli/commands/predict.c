@@ -16,7 +16,7 @@ typedef struct columns {
 
 typedef struct table {
     const sto_model *model;
-    char **class_names; /* Null for a regression */
+    char **class_names; /* null for a regression */
     columns answer, detail;
     bool fixed_width; /* otherwise a row has a cell for its tag only if it has a tag */
 } table;

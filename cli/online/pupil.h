@@ -23,7 +23,7 @@ typedef struct pupil {
     sto_online_info noted; /* at the last line of progress */
     bool warned_of_order;
 
-    spool *rows; /* Null without --regret */
+    spool *rows; /* null without --regret */
     sto_model *hindsight;
     json_t *horizons;
     json_t *history; /* the figures of each line of progress */

@@ -76,7 +76,7 @@ PyObject *sto_py_given_settings(const sto_settings *settings);
 /* Keeps the history of a long call, answers Ctrl-C and reports to `callback`. */
 typedef struct sto_py_watch {
     PyObject *callback;    /* takes a row of the history, and returns true to stop; or None */
-    PyThreadState *thread; /* Null if the GIL is kept */
+    PyThreadState *thread; /* null if the GIL is kept */
     sto_settings *settings;
     double *history;
     size_t rows, capacity;

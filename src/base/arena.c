@@ -11,7 +11,7 @@ enum { CACHE_LINE = 64, LARGE = 384 << 10, HUGE_PAGE = 2 << 20 };
 /* Lies in the cache line before its first array. */
 typedef struct sto_arena_block {
     struct sto_arena_block *previous;
-    void *mapping; /* Null if the block came from malloc */
+    void *mapping; /* null if the block came from malloc */
     size_t mapped_bytes;
     size_t used, room; /* of a mapping, in bytes from this header. Later large arrays may take the rest */
 } block;

@@ -42,7 +42,7 @@ typedef struct sto_problem {
     const sto_loss_kernels *loss_kernels;
     sto_pool *pool;
     sto_watch *watch;
-    sto_link *link; /* Null without a team */
+    sto_link *link; /* null without a team */
 } sto_problem;
 
 static inline int64_t sto_weight_count(const sto_problem *problem) {

@@ -12,7 +12,7 @@ enum { STO_HUGE_INDEX = 1 << 26 };
 /* What all the encoders of one source share, and only read. */
 typedef struct sto_plan {
     const sto_schema *schema;
-    const sto_model_info *model; /* Null while the schema is being learned */
+    const sto_model_info *model; /* null while the schema is being learned */
     bool labelled;
     bool streaming;       /* every input row is delivered as it comes, with NaN for a missing label */
     bool means_known;     /* or else a missing number is NaN */
@@ -43,7 +43,7 @@ typedef struct sto_encoder {
     double *y;
     int64_t labels; /* how many of y it gave */
     double weight, offset;
-    sto_cell *kept; /* Null if they are not wanted */
+    sto_cell *kept; /* null if they are not wanted */
 } sto_encoder;
 
 #define STO_BAD_ROW(encoder, ...) STO_FAIL((encoder)->error, STO_ERROR_DATA, __VA_ARGS__)

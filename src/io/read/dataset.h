@@ -13,7 +13,7 @@ typedef struct sto_place {
 struct sto_dataset {
     sto_dataset_info info;
     sto_gathered all;
-    sto_schema *schema; /* Null if it was read with a model that has none */
+    sto_schema *schema; /* null if it was read with a model that has none */
     sto_buffer places;  /* where each run of rows on consecutive lines begins */
     int64_t first_row;  /* as `places` counts, in a shard of a cache */
     const char **source_names;

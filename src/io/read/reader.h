@@ -29,7 +29,7 @@ struct sto_reader {
 
     sto_plan plan;
     sto_part_options options;
-    sto_schema *learned; /* Null if a model's schema is used as it is */
+    sto_schema *learned; /* null if a model's schema is used as it is */
     bool extends;        /* `learned` began as a copy of a model's */
     sto_schema spare;
     bool format_known;

@@ -68,7 +68,7 @@ struct sto_method {
     double trial_objective; /* at the start, on the rows that a trial samples */
 
     double *table; /* slopes by row: the last seen by sag and saga, or at svrg's snapshot */
-    uint8_t *seen; /* Null unless sag counts them */
+    uint8_t *seen; /* null unless sag counts them */
     double seen_share;
     double *norms; /* ‖x‖² with the intercept's 1, where the step or the sampling needs them */
 

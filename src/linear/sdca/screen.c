@@ -33,7 +33,7 @@ typedef struct copying {
     const sto_problem *problem;
     const bool *kept;
     int64_t *starts;
-    int32_t *indices; /* Null while the rows are only being measured */
+    int32_t *indices; /* null while the rows are only being measured */
     void *values;
     bool narrow; /* the values are floats */
 } copying;

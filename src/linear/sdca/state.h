@@ -77,7 +77,7 @@ typedef struct sto_sdca {
     sto_dual_point certified; /* the judge's, from a certificate until the next epoch */
     sto_sdca_path path;
     sto_screen screen;
-    sto_exchange *exchange; /* Null without a team */
+    sto_exchange *exchange; /* null without a team */
 } sto_sdca;
 
 typedef struct sto_feature_kernels {
