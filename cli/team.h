@@ -20,7 +20,7 @@ typedef struct workers {
 
     /* A worker that has failed waits only a moment for the others, who may be busy or waiting for it elsewhere. */
     verdict (*meet)(news what, int exit_status);
-    /* Waits for the others if they came to the last meeting, and otherwise ends them. */
+    /* Waits for the others if they came to the last meeting, and otherwise ends them. Then exits. */
     void (*part)(int exit_status);
 } workers;
 

@@ -79,6 +79,7 @@ static void part(int exit_status) {
     await(&request, FOR_EVER);
     MPI_Comm_free(&meetings);
     MPI_Finalize();
+    exit(exit_status); /* MPICH takes leave of mpirun in an exit handler. Without that, mpirun kills the others */
 }
 
 /* The workers on this machine. MPI_Comm_split_type would tell, but spins. */

@@ -132,10 +132,14 @@ class DropInRegressor(_DropIn, Regressor):
 
 @dataclass(eq=False, repr=False)
 class LogisticRegression(DropInClassifier):
-    """`sklearn.linear_model.LogisticRegression`: l2 = (1 − l1_ratio) / (C·Σsᵢ) and l1 = l1_ratio / (C·Σsᵢ)."""
+    """`sklearn.linear_model.LogisticRegression`: l2 = alpha·(1 − l1_ratio) / Σsᵢ and l1 = alpha·l1_ratio / Σsᵢ.
+
+    Give either `alpha` or `C`, which is its inverse.
+    """
 
     penalty: str | None = "deprecated"
     _: KW_ONLY
+    alpha: float = 1.0
     C: float = 1.0
     l1_ratio: float | None = 0.0
     dual: bool = False
@@ -154,12 +158,19 @@ class LogisticRegression(DropInClassifier):
         return "logistic"
 
     def _objective(self, data: Data) -> dict[str, Any]:
-        one_of("solver", self.solver, ("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga"))
+        newtons = ("newton-cd", "newton-cd-gram", "newton-cg", "newton-cholesky")
+        one_of("solver", self.solver, ("auto", "lbfgs", "liblinear", *newtons, "sag", "saga"))
         if one_of("penalty", self.penalty, ("deprecated", "l2", "l1", "elasticnet", None)) is None:
             return {"loss": self._loss(), "l2": 0.0}
         ratio = 0 if self.l1_ratio is None and self.penalty != "elasticnet" else self.l1_ratio
         share = L1_SHARES.get(str(self.penalty), in_range("l1_ratio", ratio, 0, 1))
-        return {"loss": self._loss(), **mix(1 / (in_range("C", self.C, 0, above=True) * total_weight(data)), share)}
+        return {"loss": self._loss(), **mix(self._strength() / total_weight(data), share)}
+
+    def _strength(self) -> float:
+        alpha, cost = in_range("alpha", self.alpha, 0), in_range("C", self.C, 0, above=True)
+        if alpha != 1 and cost != 1:
+            raise ValueError("give alpha or C, which is its inverse, but not both")
+        return alpha / cost
 
     def _intercept_column(self) -> float | None:
         is_liblinear = self.solver == "liblinear"

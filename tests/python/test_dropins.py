@@ -1,6 +1,7 @@
 """Each drop-in against its namesake, run until it has converged."""
 
 import inspect
+import pickle
 
 import numpy as np
 import pytest
@@ -36,10 +37,28 @@ def assert_same_model(ours, theirs, x, tolerance):
 @pytest.mark.parametrize("name", NAMES)
 def test_takes_the_namesakes_parameters(name):
     ours, theirs = (inspect.signature(kind).parameters for kind in (getattr(stochopt, name), namesake(name)))
-    differing = {
-        key for key in theirs if (ours[key].default, ours[key].kind) != (theirs[key].default, theirs[key].kind)
-    }
-    assert differing <= ({"max_iter"} if name == "LogisticRegression" else set())
+    assert [ours[key].kind for key in theirs] == [theirs[key].kind for key in theirs]
+    # A parameter that they have deprecated has no default to match.
+    differing = {key for key in theirs if theirs[key].default not in (ours[key].default, "deprecated")}
+    assert differing <= ({"max_iter", "solver"} if name == "LogisticRegression" else set())
+
+
+@pytest.mark.parametrize(("alpha", "cost"), [(8, 0.125), (0, np.inf)])
+def test_alpha_is_the_inverse_of_c(rows, alpha, cost):
+    x, y = rows[0], labels(rows[1], 2)
+    reference = namesake("LogisticRegression")
+    strength = {"alpha": alpha} if "alpha" in inspect.signature(reference).parameters else {"C": cost}
+    ours = stochopt.LogisticRegression(alpha=alpha, solver="auto").fit(x, y, sample_weight=WEIGHTS)
+    assert_same_model(ours, reference(**strength, **TIGHT).fit(x, y, sample_weight=WEIGHTS), x, 1e-5)
+
+
+def test_an_estimator_that_was_pickled_before_alpha_fits_as_it_did(rows):
+    x, y = rows[0], labels(rows[1], 2)
+    old = stochopt.LogisticRegression(C=0.1)
+    del old.alpha
+    restored = pickle.loads(pickle.dumps(old))
+    assert restored.get_params()["alpha"] == 1
+    assert_array_equal(restored.fit(x, y).coef_, stochopt.LogisticRegression(C=0.1).fit(x, y).coef_)
 
 
 @pytest.mark.parametrize("layout", [np.asarray, sp.csr_matrix])
@@ -117,6 +136,8 @@ def test_old_penalty_argument(rows, penalty, modern):
     ("estimator", "named"),
     [
         (stochopt.LogisticRegression(C=0), "C must"),
+        (stochopt.LogisticRegression(alpha=-1), "alpha must"),
+        (stochopt.LogisticRegression(alpha=2, C=3), "not both"),
         (stochopt.LogisticRegression(l1_ratio=2), "l1_ratio"),
         (stochopt.LogisticRegression(solver="liblinear"), "liblinear"),
         (stochopt.LogisticRegression(max_iter=-1), "max_iter"),
