@@ -37,10 +37,11 @@ def assert_same_model(ours, theirs, x, tolerance):
 @pytest.mark.parametrize("name", NAMES)
 def test_takes_the_namesakes_parameters(name):
     ours, theirs = (inspect.signature(kind).parameters for kind in (getattr(stochopt, name), namesake(name)))
-    assert [ours[key].kind for key in theirs] == [theirs[key].kind for key in theirs]
-    # A parameter that they have deprecated has no default to match.
-    differing = {key for key in theirs if theirs[key].default not in (ours[key].default, "deprecated")}
-    assert differing <= ({"max_iter", "solver"} if name == "LogisticRegression" else set())
+    expected = {key: parameter.default for key, parameter in theirs.items()}
+    if name == "LogisticRegression" and "alpha" in theirs:  # scikit-learn 1.10 changed these, and ours stay as released
+        expected |= {"C": 1.0, "dual": False, "intercept_scaling": 1, "solver": "lbfgs"}
+    differing = {key for key in theirs if (ours[key].default, ours[key].kind) != (expected[key], theirs[key].kind)}
+    assert differing <= ({"max_iter"} if name == "LogisticRegression" else set())
 
 
 @pytest.mark.parametrize(("alpha", "cost"), [(8, 0.125), (0, np.inf)])
