@@ -39,7 +39,7 @@ static void announce_class(const lesson *job, int64_t position) {
     const double pair[] = {0, online->totals.favours * online->scores[0]},
                  *z = online->outputs == 1 ? pair : online->scores;
     const int64_t classes = online->info.classes, scores = online->outputs == 1 ? 2 : online->outputs;
-    const int64_t best = sto_argmax(z, classes < scores ? classes : scores);
+    const int64_t best = sto_argmax(z, sto_imin(classes, scores));
     if (job->predictions) job->predictions[position] = classes ? sto_class_at(online, best)->value : NAN;
     if (!job->probabilities) return;
     double odds = 0;
